@@ -1,0 +1,60 @@
+"""The sampler protocol: one request, one reply."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, runtime_checkable
+
+from selfcheck.core.case import Message
+
+Finish = Literal["complete", "cut_off", "refused"]
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: list[Message]
+    temperature: float | None = None
+    top_p: float | None = None
+    max_tokens: int | None = None
+    seed: int | None = None
+    schema: dict[str, Any] | None = None
+    """A JSON Schema for the reply. The prompt asks for the same, so a sampler may ignore it."""
+    number: int = 0
+    """0 for the response and 1 to N for the samples, so that equal requests stay apart."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The generation settings that were asked for."""
+        named = {
+            name: getattr(self, name) for name in ("temperature", "top_p", "max_tokens", "seed")
+        }
+        return {name: value for name, value in named.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    finish: Finish = "complete"
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    sent: dict[str, Any] | None = field(default=None)
+    """The settings that reached the model. None means all that were asked for."""
+
+
+@runtime_checkable
+class Sampler(Protocol):
+    """Raise ProviderError for a failed call. Retries, limits and the cache are not its job."""
+
+    name: str
+
+    async def sample(self, request: Request) -> Reply: ...
+
+
+def without_thinking(text: str) -> str:
+    """Chat templates leave a whole block, its closing tag alone, or a block that never closes."""
+    opening, closing = text.find("<think>"), text.find("</think>")
+    if re.match(r"\s*<think>", text):
+        return text[closing + len("</think>") :].lstrip() if closing >= 0 else ""
+    if closing >= 0 and not 0 <= opening < closing:
+        return text[closing + len("</think>") :].lstrip()
+    return text

@@ -1,0 +1,37 @@
+"""Replies on disk, so that nothing is paid for twice."""
+
+import json
+from dataclasses import asdict
+
+from selfcheck.core.database import Database, StrPath
+from selfcheck.core.digest import digest
+from selfcheck.samplers.base import Reply, Request, Sampler
+
+_SCHEMA = "CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)"
+
+
+class Cache:
+    def __init__(self, path: StrPath) -> None:
+        self._database = Database(path, "cache", _SCHEMA)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def get(self, sampler: Sampler, request: Request) -> Reply | None:
+        with self._database.transaction() as db:
+            query = "SELECT reply FROM replies WHERE key = ?"
+            row = db.execute(query, (_key(sampler, request),)).fetchone()
+        return Reply(**json.loads(row[0])) if row else None
+
+    def put(self, sampler: Sampler, request: Request, reply: Reply) -> None:
+        with self._database.transaction() as db:
+            row = _key(sampler, request), json.dumps(asdict(reply))
+            db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", row)
+
+
+def _key(sampler: Sampler, request: Request) -> str:
+    # Two servers may give one name to different checkpoints.
+    server = getattr(sampler, "base_url", None)
+    return digest(
+        sampler.name, server, request.messages, request.settings, request.schema, request.number
+    )

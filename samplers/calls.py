@@ -1,0 +1,138 @@
+"""Every LLM call goes through here: the cache, the limits, the one layer of retries, the bill."""
+
+import random
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import anyio
+
+from selfcheck.core.errors import InputError, ProviderError, SelfCheckError
+from selfcheck.core.result import Usage
+from selfcheck.core.settings import Limits
+from selfcheck.core.tasks import in_thread, loop_state
+from selfcheck.samplers.base import Reply, Request, Sampler, without_thinking
+from selfcheck.samplers.cache import Cache
+from selfcheck.samplers.failures import from_status, scrub
+from selfcheck.samplers.ledger import Ledger
+
+_TRIES = {"rate_limit": 16, "server": 5, "timeout": 2}
+_OTHER_TRIES = 3
+
+
+class Gate:
+    """What the checks of one Checker share."""
+
+    def __init__(self, limits: Limits, cache: Cache | None) -> None:
+        self.limits, self.cache, self.ledger = limits, cache, Ledger(limits)
+
+    @property
+    def slots(self) -> anyio.Semaphore:
+        state: dict[str, anyio.Semaphore] = loop_state(self)
+        if "slots" not in state:
+            state["slots"] = anyio.Semaphore(self.limits.concurrency)
+        return state["slots"]
+
+
+def unpriced(sampler: Sampler) -> InputError:
+    return InputError(
+        f"max_cost needs a price, and {sampler.name} has none. Use max_calls instead."
+    )
+
+
+class Calls:
+    """The calls of one check."""
+
+    def __init__(self, gate: Gate) -> None:
+        self._gate = gate
+        self._sent = self._cached = 0
+        self._paid: list[Reply] = []
+        self.settings: dict[str, dict[str, Any]] = {}
+        """For each role, what its first request really carried."""
+
+    async def ask(
+        self,
+        sampler: Sampler,
+        request: Request,
+        role: str,
+        usable: Callable[[str], object] = str.strip,
+    ) -> Reply:
+        """Only a `usable` reply is cached, so that a later run does not meet the same fault."""
+        cache = self._gate.cache
+        reply = await in_thread(cache.get, sampler, request, lane="disk") if cache else None
+        if reply is not None:
+            self._cached += 1
+        else:
+            reply = await self._persist(sampler, request)
+            if cache and usable(reply.text):
+                with anyio.CancelScope(shield=True):
+                    await in_thread(cache.put, sampler, request, reply, lane="disk")
+        if role not in self.settings or request.number == 1:
+            self.settings[role] = request.settings if reply.sent is None else reply.sent
+        return reply
+
+    def usage(self, seconds: float) -> Usage:
+        def total(field: str) -> Any:
+            values = [getattr(reply, field) for reply in self._paid]
+            return None if None in values else sum(values)
+
+        return Usage(
+            calls=self._sent,
+            cached_calls=self._cached,
+            input_tokens=total("input_tokens"),
+            output_tokens=total("output_tokens"),
+            cost=total("cost"),
+            seconds=round(seconds, 3),
+        )
+
+    async def _persist(self, sampler: Sampler, request: Request) -> Reply:
+        if prepare := getattr(sampler, "prepare", None):
+            await prepare()
+        waited = 0.0
+        for tries in count(1):
+            try:
+                return await self._send(sampler, request)
+            except ProviderError as error:
+                if error.retry_after is None or tries >= _TRIES.get(error.code, _OTHER_TRIES):
+                    raise
+                wait = error.retry_after or min(8, 0.25 * 2**tries) * random.uniform(0.5, 1)
+                if (waited := waited + wait) > self._gate.limits.retry_deadline:
+                    raise
+                await anyio.sleep(wait)
+        raise AssertionError
+
+    async def _send(self, sampler: Sampler, request: Request) -> Reply:
+        gate, cost = self._gate, None
+        async with gate.slots:
+            await gate.ledger.admit()
+            self._sent += 1
+            try:
+                reply = await _timed(sampler, request, gate.limits.timeout)
+                cost = reply.cost
+            finally:
+                with anyio.CancelScope(shield=True):
+                    await gate.ledger.settle(cost)
+        self._paid.append(reply)
+        if cost is None and gate.limits.max_cost is not None:
+            raise unpriced(sampler)
+        text = without_thinking(reply.text).encode(errors="replace").decode()
+        return replace(reply, text=text)
+
+
+async def _timed(sampler: Sampler, request: Request, timeout: float) -> Reply:
+    try:
+        with anyio.move_on_after(None if getattr(sampler, "untimed", False) else timeout):
+            reply = await sampler.sample(request)
+            if not isinstance(reply, Reply) or not isinstance(reply.text, str):
+                raise TypeError("its `sample` must return a Reply that holds text")
+            return reply
+    except SelfCheckError:
+        raise
+    except Exception as error:  # a user's own code
+        if isinstance(getattr(error, "status_code", None), int):
+            raise from_status(error, sampler.name) from error
+        message = f"{sampler.name} failed: {type(error).__name__}: {scrub(error)}"
+        raise ProviderError(message) from error
+    message = f"{sampler.name} gave no reply in {timeout:g} s. Raise the timeout, or try later."
+    raise ProviderError(message, code="timeout", retry_after=0)

@@ -1,0 +1,68 @@
+"""The budget and the pace of a Checker's calls."""
+
+import math
+import time
+from collections import deque
+from datetime import timedelta
+
+import anyio
+
+from selfcheck.core.errors import BudgetError
+from selfcheck.core.settings import Limits
+
+
+class Ledger:
+    """Every call is admitted before it is sent, and settled after."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        period = limits.period
+        self._period = period.total_seconds() if isinstance(period, timedelta) else period
+        self._opened = time.monotonic()
+        self._next_slot = 0.0
+        self._calls = 0
+        self._in_flight: deque[float] = deque()
+        self._spent = 0.0
+        self._dearest: float | None = None
+
+    async def admit(self) -> None:
+        while not self._has_room():  # noqa: ASYNC110 - settled from any event loop
+            await anyio.sleep(0.01)
+        self._calls += 1
+        self._in_flight.append(max(time.monotonic(), self._next_slot))
+        if rate := self._limits.requests_per_minute:
+            slot = max(time.monotonic(), self._next_slot)
+            self._next_slot = slot + 60 / rate
+            try:
+                await anyio.sleep(slot - time.monotonic())
+            except BaseException:
+                self._landed()
+                raise
+
+    async def settle(self, cost: float | None) -> None:
+        self._landed()
+        if cost is not None:
+            self._spent += cost
+            self._dearest = max(cost, self._dearest or 0)
+
+    def _landed(self) -> None:
+        if self._in_flight:
+            self._in_flight.popleft()
+
+    def _has_room(self) -> bool:
+        """False while calls in flight might use up the money, so that it overruns by one at most."""
+        if self._period and time.monotonic() - self._opened >= self._period:
+            self._opened, self._calls, self._spent = time.monotonic(), 0, 0.0
+        max_calls, max_cost = self._limits.max_calls, self._limits.max_cost
+        if max_calls is not None and self._calls >= max_calls:
+            raise BudgetError(
+                f"The budget of {max_calls} calls is spent. Raise max_calls to go on."
+            )
+        if max_cost is None:
+            return True
+        if self._spent >= max_cost:
+            raise BudgetError(f"The budget of ${max_cost:g} is spent. Raise max_cost to go on.")
+        if self._in_flight and time.monotonic() - self._in_flight[0] > self._limits.timeout:
+            self._landed()  # its worker died
+        dearest = math.inf if self._dearest is None else self._dearest
+        return not self._in_flight or self._spent + dearest * (len(self._in_flight) + 1) <= max_cost

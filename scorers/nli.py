@@ -1,0 +1,195 @@
+"""`nli`: does the nearest evidence entail a statement, or contradict it?"""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+from selfcheck.core.result import Stance, Verdict
+from selfcheck.scorers.base import Excerpt, Finding, Probe, Task
+from selfcheck.scorers.runtime.entailment import Relation, entailment
+from selfcheck.text.language import detect
+from selfcheck.text.passages import Passage
+from selfcheck.text.words import terms
+
+Readings = dict[Excerpt, Relation]
+
+# How many samples are read at first, and how many where those leave the matter open.
+_SAMPLES = {"fast": (2, 2), "default": (3, 6), "accurate": (8, 8)}
+_CLEAR = 0.5
+_CONTRADICTS = 0.8
+# Log-odds beyond this say nothing more.
+_SURE = 8
+
+
+class NliScorer:
+    name = "nli"
+
+    async def score(self, task: Task) -> list[Finding]:
+        return await (_against_samples if task.method == "consistency" else _against_documents)(
+            task
+        )
+
+
+async def _read(
+    model: str, probes: Sequence[Probe], chosen: Sequence[Sequence[Excerpt]]
+) -> list[Readings]:
+    pairs = [
+        (e.text, probe.statement) for probe, some in zip(probes, chosen, strict=True) for e in some
+    ]
+    relations = iter(await entailment(model).relate(pairs) if pairs else ())
+    return [{excerpt: next(relations) for excerpt in some} for some in chosen]
+
+
+def _odds(against: float, favour: float) -> float:
+    """Log-odds, scaled to lie between -1 and 1."""
+    return max(-1, min(1, math.log((against + 1e-9) / (favour + 1e-9)) / _SURE))
+
+
+def _lean(relation: Relation) -> float:
+    # A model with two labels cannot tell contradiction from silence.
+    return _odds(relation.contradicts or relation.neutral, relation.entails)
+
+
+def _doubt(relation: Relation) -> float:
+    return _odds(1 - relation.entails, relation.entails)
+
+
+def _is_about(excerpt: Excerpt, probe: Probe) -> bool:
+    """NLI models call unrelated text a contradiction, so one must be about the same matter."""
+    if detect(excerpt.text) != detect(probe.statement):
+        return probe.similarity >= 0.5
+    words = set(terms(probe.statement))
+    shared = len(words & set(terms(excerpt.text))) / len(words) if words else 0
+    return shared >= 0.5 or (shared > 0 and probe.similarity >= 0.6)
+
+
+async def _against_samples(task: Task) -> list[Finding]:
+    probes, models = task.probes, task.models
+    first, most = _SAMPLES[task.preset]
+    readings = await _read(models.nli, probes, [probe.excerpts[:first] for probe in probes])
+    more = [
+        p.excerpts[first:most] if not _is_clear(r) else ()
+        for p, r in zip(probes, readings, strict=True)
+    ]
+    readings = [a | b for a, b in zip(readings, await _read(models.nli, probes, more), strict=True)]
+    disputes = [_dispute(*each) for each in zip(probes, readings, strict=True)]
+    asked = [
+        [*probe.excerpts[:3] * (task.preset == "accurate"), *d]
+        for probe, d in zip(probes, disputes, strict=True)
+    ]
+    seconds = await _read(models.confirming_nli or models.nli, probes, asked)
+    return [
+        _on_samples(*each, task) for each in zip(probes, readings, disputes, seconds, strict=True)
+    ]
+
+
+def _is_clear(readings: Readings) -> bool:
+    leans = [_lean(relation) for relation in readings.values()]
+    return min(leans) > _CLEAR or max(leans) < -_CLEAR
+
+
+def _votes(readings: Readings) -> tuple[list[Excerpt], list[Excerpt]]:
+    return (
+        [excerpt for excerpt, relation in readings.items() if relation.entails >= 0.5],
+        [excerpt for excerpt, relation in readings.items() if relation.contradicts >= 0.5],
+    )
+
+
+def _dispute(probe: Probe, readings: Readings) -> list[Excerpt]:
+    """If most samples seem to contradict the statement, the nearest of them, for a second opinion."""
+    agreeing, against = _votes(readings)
+    if len(against) * 2 < len(readings) or len(against) <= 2 * len(agreeing):
+        return []
+    return [excerpt for excerpt in against if _is_about(excerpt, probe)][:1]
+
+
+def _on_samples(
+    probe: Probe, readings: Readings, dispute: list[Excerpt], second: Readings, task: Task
+) -> Finding:
+    agreeing, against = _votes(readings)
+    confirmed = any(second[excerpt].contradicts >= _CONTRADICTS for excerpt in dispute)
+    all_read = [*readings.values(), *(second.values() if task.preset == "accurate" else ())]
+    signals = {
+        "lean": fmean(map(_lean, all_read)),
+        "doubt": fmean(map(_doubt, all_read)),
+        "uncovered": 1 - fmean(excerpt.coverage for excerpt in probe.excerpts),
+        "entails": max(relation.entails for relation in (*readings.values(), *second.values())),
+        "agreeing": len(agreeing) / len(readings),
+        "plain": float(confirmed and len(against) == len(readings) > 1),
+    }
+    score = fmean(1 / (1 + math.exp(-_SURE * _lean(relation))) for relation in readings.values())
+    read = (
+        f"{len(readings)} samples"
+        if len(readings) == len(probe.excerpts)
+        else f"the {len(readings)} nearest samples"
+    )
+    verdict: Verdict | None = None
+    stances: dict[Excerpt, Stance] = dict.fromkeys(agreeing, "supports")
+    why = f"{len(agreeing)} of {read} say the same" if agreeing else "no sample says the same"
+    if confirmed:
+        against = [excerpt for excerpt in against if _is_about(excerpt, probe)]
+        stances = dict.fromkeys(against, "contradicts") | stances
+        verdict, why = "contradicted", f"{len(against)} of {read} say otherwise"
+    elif len(agreeing) * 2 > len(readings):
+        verdict = "supported"
+    order = dict.fromkeys([*stances, *readings])
+    evidence = [(excerpt.passages[0], stances.get(excerpt, "neutral")) for excerpt in order]
+    return Finding(score, signals, verdict, None, why, evidence)
+
+
+async def _against_documents(task: Task) -> list[Finding]:
+    probes, models = task.probes, task.models
+    large = models.confirming_nli or models.nli
+    model = models.nli if task.preset == "fast" else large
+    readings = await _read(model, probes, [probe.excerpts[-1:] for probe in probes])
+    # Other passages can mislead the model, so where the joined ones fail, the nearest is read alone.
+    alone = [
+        [
+            e
+            for e in probe.excerpts[:-1]
+            if task.preset == "accurate" or (_is_about(e, probe) and not _votes(r)[0])
+        ]
+        for probe, r in zip(probes, readings, strict=True)
+    ]
+    readings = [b | a for a, b in zip(readings, await _read(model, probes, alone), strict=True)]
+    disputes = [
+        [
+            e
+            for e in list(r)[:1]
+            if r[e].contradicts >= _CONTRADICTS and _is_about(e, p) and not _votes(r)[0]
+        ]
+        for p, r in zip(probes, readings, strict=True)
+    ]
+    seconds = await _read(large, probes, disputes)
+    return [_on_documents(*each) for each in zip(probes, readings, seconds, strict=True)]
+
+
+def _on_documents(probe: Probe, readings: Readings, second: Readings) -> Finding:
+    best = max(readings, key=lambda excerpt: readings[excerpt].entails)
+    entails = readings[best].entails
+    signals = {"doubt": _doubt(readings[best]), "entails": entails}
+    for excerpt, relation in second.items():
+        if relation.contradicts >= _CONTRADICTS:
+            signals["plain"] = float(
+                relation.contradicts >= 0.95
+                and len(excerpt.passages) == 1
+                and excerpt.coverage >= 0.6
+            )
+            evidence: list[tuple[Passage, Stance]] = [(excerpt.passages[0], "contradicts")]
+            return Finding(
+                1 - entails, signals, "contradicted", None, "the source says otherwise", evidence
+            )
+    evidence = [(passage, "neutral") for passage in _needed(best, probe)]
+    return Finding(
+        1 - entails, signals, "supported" if entails >= 0.9 else None, None, "", evidence
+    )
+
+
+def _needed(excerpt: Excerpt, probe: Probe) -> list[Passage]:
+    """The nearest passage, and those that add a word of the statement."""
+    lacking, needed = set(terms(probe.statement)), list[Passage]()
+    for passage in excerpt.passages:
+        if not needed or lacking & passage.terms:
+            needed.append(passage)
+            lacking -= passage.terms
+    return needed

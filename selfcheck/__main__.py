@@ -1,0 +1,3 @@
+from selfcheck.cli.main import main
+
+main()

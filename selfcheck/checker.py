@@ -1,0 +1,194 @@
+"""The Checker: the one door to the pipeline."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping, Sequence
+from typing import Any, Self, TypedDict, Unpack, get_args
+
+from anyio.from_thread import BlockingPortalProvider
+
+from selfcheck.core.case import MAX_SAMPLES, Case, Document, Message, Method, Risk
+from selfcheck.core.database import StrPath
+from selfcheck.core.errors import InputError, SelfCheckError
+from selfcheck.core.events import log_check, logger
+from selfcheck.core.result import Guarded, Result, as_case, failed
+from selfcheck.core.settings import Limits, Sampling
+from selfcheck.core.streams import mapped
+from selfcheck.core.tasks import in_thread, loop_state
+from selfcheck.guard.loop import guard
+from selfcheck.knowledge.base import Retriever
+from selfcheck.knowledge.folder import open_knowledge
+from selfcheck.pipeline.plan import Setup
+from selfcheck.pipeline.run import Run
+from selfcheck.policy import Policy
+from selfcheck.samplers.cache import Cache
+from selfcheck.samplers.calls import Gate, unpriced
+from selfcheck.samplers.names import Model, resolve
+from selfcheck.scorers.base import Preset, Scorer
+from selfcheck.scorers.registry import scorers_named
+from selfcheck.store.store import Store
+
+Prompt = str | Sequence[Message] | Case | None
+Source = str | Document | Mapping[str, Any]
+Item = Case | Mapping[str, Any] | str
+
+
+class Fields(TypedDict, total=False):
+    """The rest of a Case."""
+
+    response: str | None
+    sentences: Sequence[str] | None
+    samples: Sequence[str] | None
+    context: Source | Sequence[Source] | None
+    risk: Risk | None
+    methods: Sequence[Method] | None
+    id: str | None
+    tags: Mapping[str, str] | None
+    is_hallucinated: bool | None
+
+
+class Checker:
+    """Make one and share it: its limits, connections and batches serve every check."""
+
+    def __init__(
+        self,
+        model: Model | None = None,
+        *,
+        judge: Model | None = None,
+        scorers: Iterable[str | Scorer] | None = None,
+        n_samples: int = 5,
+        knowledge: StrPath | Retriever | None = None,
+        sampling: Sampling | None = None,
+        policy: Policy | StrPath | None = None,
+        limits: Limits | None = None,
+        preset: Preset = "default",
+        nli_model: str | None = None,
+        embedding_model: str | None = None,
+        nlp: Any = None,
+        cache: StrPath | None = None,
+        store: Store | StrPath | None = None,
+    ) -> None:
+        if not isinstance(n_samples, int) or not 1 <= n_samples <= MAX_SAMPLES:
+            raise InputError(f"n_samples must be from 1 to {MAX_SAMPLES}, not {n_samples!r}.")
+        if preset not in get_args(Preset):
+            raise InputError(
+                f"{preset!r} is not a preset. Choose from {', '.join(get_args(Preset))}."
+            )
+        self._setup = setup = Setup(
+            model=None if model is None else resolve(model),
+            judge=None if judge is None else resolve(judge),
+            scorers=scorers_named(scorers, judged=judge is not None),
+            n_samples=n_samples,
+            knowledge=None if knowledge is None else open_knowledge(knowledge),
+            sampling=sampling or Sampling(),
+            policy=Policy.load(policy)
+            if isinstance(policy, str | os.PathLike)
+            else policy or Policy(),
+            gate=Gate(limits or Limits(), None if cache is None else Cache(cache)),
+            preset=preset,
+            nli_model=nli_model and str(nli_model),
+            embedding_model=embedding_model and str(embedding_model),
+            nlp=nlp,
+        )
+        for sampler in filter(None, (setup.model, setup.judge)):
+            if setup.gate.limits.max_cost is not None and not getattr(sampler, "priced", True):
+                raise unpriced(sampler)
+        self._store = store if store is None or isinstance(store, Store) else Store(store)
+        self._portal = BlockingPortalProvider()
+
+    async def check(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Result:
+        """Check one response, drawing what is not given. Raises SelfCheckError if it cannot."""
+        result, error = await Run(self._setup, _case(prompt, fields)).outcome()
+        await self._keep([result])
+        if error:
+            raise error
+        return result
+
+    def check_sync(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Result:
+        """`check` for scripts. Threads that call it at once share one loop, and so the limits."""
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            pass
+        else:
+            raise InputError(
+                "check_sync would block the running event loop. Use `await check(...)`."
+            )
+
+        async def check() -> Result:
+            async with self:
+                return await self.check(prompt, **fields)
+
+        with self._portal as portal:
+            return portal.call(check)
+
+    def check_many(
+        self, cases: Iterable[Item] | AsyncIterable[Item], *, ordered: bool = True
+    ) -> AsyncGenerator[Result, None]:
+        """One result for each case. One that cannot be checked is `failed`, and the rest go on."""
+        if isinstance(cases, str | Mapping | Case):
+            raise InputError(
+                "check_many takes several cases. Put this one in a list, or use check."
+            )
+        window = 2 * self._setup.gate.limits.concurrency + 2
+        return mapped(self._check_item, cases, window=window, ordered=ordered)
+
+    async def guard(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Guarded:
+        """Generate, check, rewrite what is flagged, and fall back if that does not mend it."""
+        guarded = await guard(self._setup, _case(prompt, fields))
+        await self._keep(guarded.attempts)
+        return guarded
+
+    async def warm(self, *, chinese: bool = False) -> None:
+        """Load the local models now, so that the first check does not wait for them."""
+        await self._setup.warm(chinese=chinese)
+
+    async def aclose(self) -> None:
+        """Close connections and files. The Checker opens them again if it is used again."""
+        for sampler in (self._setup.model, self._setup.judge):
+            if close := getattr(sampler, "aclose", None):
+                await close()
+        for holder in (self._setup.gate.cache, self._setup.knowledge, self._store):
+            if holder is not None:
+                await in_thread(holder.close, lane="disk")
+
+    async def __aenter__(self) -> Self:
+        state = loop_state(self)
+        state["users"] = state.get("users", 0) + 1
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        state = loop_state(self)
+        state["users"] -= 1
+        if not state["users"]:
+            await self.aclose()
+
+    async def _check_item(self, item: Item) -> Result:
+        try:
+            result, _ = await Run(self._setup, as_case(item)).outcome()
+        except InputError as error:
+            log_check(result := failed(item, error))
+        await self._keep([result])
+        return result
+
+    async def _keep(self, attempts: Sequence[Result]) -> None:
+        if self._store is not None:
+            try:
+                await in_thread(self._store.add, *attempts, lane="store")
+            except SelfCheckError as error:
+                logger().error(
+                    "store_failed", call_id=attempts[-1].provenance.call_id, cause=str(error)
+                )
+
+
+def _case(prompt: Prompt, fields: Mapping[str, Any]) -> Case:
+    if not isinstance(prompt, Case):
+        return Case(**{"prompt": prompt, **fields})
+    if fields:
+        raise InputError("Pass a Case or its fields, not both.")
+    return prompt
+
+
+def setup_of(checker: Checker) -> Setup:
+    """For the layers above, which plan runs. No part of the public API."""
+    return checker._setup

@@ -1,0 +1,162 @@
+"""`selfcheck batch`."""
+
+from collections import Counter
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import anyio
+import typer
+from rich import progress as bars
+
+from selfcheck import Checker, InputError
+from selfcheck.batch import Progress, read_run, run_batch
+from selfcheck.batch.estimate import ANSWER_TOKENS, estimate
+from selfcheck.batch.runner import prepare
+from selfcheck.batch.source import Input
+from selfcheck.checker import setup_of
+from selfcheck.cli import terminal
+from selfcheck.cli.extras import needs
+from selfcheck.cli.options import (
+    AsJson,
+    CheckerOptions,
+    FailOn,
+    Limit,
+    Methods,
+    Risk,
+    System,
+    Texts,
+    gates,
+    option,
+    pairs,
+    with_checker_options,
+)
+from selfcheck.report.rows import row_of
+from selfcheck.report.tables import money
+
+
+@with_checker_options
+def batch(
+    options: CheckerOptions,
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="INPUT", help=".jsonl, .json, .csv, .tsv, .xlsx, .txt or an earlier run."
+        ),
+    ],
+    output: Annotated[
+        Path | None, option("The run file.", "--output", "-o", metavar="RUN.jsonl")
+    ] = None,
+    column: Annotated[
+        list[str] | None, option("Such as prompt=Query.", metavar="FIELD=COLUMN")
+    ] = None,
+    encoding: Annotated[str, option("Of the input, such as gbk, cp1252 or utf-16.")] = "utf-8-sig",
+    system: System = None,
+    risk: Risk = None,
+    method: Methods = None,
+    limit: Limit = None,
+    dry_run: Annotated[
+        bool, option("Estimate calls and cost, and make none.", "--dry-run")
+    ] = False,
+    redo_changed: Annotated[
+        bool, option("Replace the results of rows that changed or are gone.", "--redo-changed")
+    ] = False,
+    engine: Annotated[str, option("local or ray.")] = "local",
+    workers: Annotated[
+        int | None, option("Ray actors. By default, one for every two cores.", min=1)
+    ] = None,
+    fail_on: FailOn = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check every row of a file. The same command resumes."""
+    wanted, checker = gates(fail_on), options.checker()
+    given = {"system": Texts().optional(system), "risk": risk, "methods": method}
+    reading: dict[str, Any] = {
+        "columns": pairs(column, "--column"),
+        "defaults": {k: v for k, v in given.items() if v},
+        "encoding": encoding,
+    }
+    if dry_run:
+        with closing(prepare(checker, source, **reading)) as roster:
+            if output and output.is_file():
+                roster.resume(output, redo_changed=redo_changed)
+            found = estimate((case for _, case in roster.pending(limit)), setup_of(checker))
+        return print(terminal.json_text(found)) if as_json else _show_estimate(found)
+    if output is None:
+        raise InputError("Name the run file with -o RUN.jsonl.")
+    if engine == "ray":
+        needs("ray", "ray")
+        from selfcheck.batch.ray_engine import on_ray
+
+        reading["_engine"] = partial(
+            on_ray, options.checker, setup_of(checker).gate.limits, workers
+        )
+    elif engine != "local":
+        raise InputError(f"{engine!r} is not an engine. Choose local or ray.")
+    progress = run_with_bar(
+        checker, source, output, limit=limit, redo_changed=redo_changed, **reading
+    )
+    _show_tally(output, progress, as_json=as_json)
+    rows = [row_of(result, n) for n, result in enumerate(read_run(output))] if wanted else []
+    return terminal.leave(
+        ((g.text, g.trips(rows)) for g in wanted),
+        incomplete=bool(progress.failed or progress.stopped),
+    )
+
+
+def run_with_bar(checker: Checker, source: Input, output: Path, **arguments: Any) -> Progress:
+    columns = (
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        bars.TextColumn("{task.description}"),
+    )
+    errors = terminal.console(stderr=True)
+    with bars.Progress(
+        *columns, console=errors, transient=True, disable=not errors.is_terminal
+    ) as bar:
+        task = bar.add_task("reading", total=None)
+
+        def show(now: Progress) -> None:
+            if not now.done:  # resumed rows must not count towards the speed
+                bar.reset(task, total=now.total, completed=now.resumed)
+            bar.update(
+                task,
+                completed=now.resumed + now.done,
+                description=f"left, {money(now.cost)}, {now.failed} failed",
+            )
+
+        async def run() -> Progress:
+            async with checker:
+                return await run_batch(checker, source, output, on_progress=show, **arguments)
+
+        progress = anyio.run(run)
+    if progress.stopped:
+        terminal.say(f"Stopped: {progress.stopped} The same command resumes.", stderr=True)
+    return progress
+
+
+def _show_estimate(found: dict[str, Any]) -> None:
+    terminal.say(
+        f"{found['rows']:,} rows to do, {found['faulty_rows']:,} of them faulty. Up to {found['calls']:,} LLM calls, "
+        f"about {found['input_tokens']:,} tokens in and {found['output_tokens']:,} out: {money(found['cost'])}.\n"
+        f"This assumes answers of up to {ANSWER_TOKENS} tokens, no thinking tokens and no cached reply."
+    )
+
+
+def _show_tally(output: Path, progress: Progress, *, as_json: bool) -> None:
+    tally: Counter[str] = Counter()
+    first_error = None
+    for result in read_run(output):
+        tally[result.decision if result.status == "checked" else result.status] += 1
+        first_error = first_error or result.error
+    if first_error:
+        terminal.say(f"First failure: {first_error.message}", stderr=True)
+    if as_json:
+        return print(terminal.json_text(vars(progress) | {"rows": dict(tally)}))
+    counts = ", ".join(f"{count:,} {name}" for name, count in tally.most_common()) or "nothing yet"
+    resumed = f" ({progress.resumed:,} from before)" if progress.resumed else ""
+    return terminal.say(
+        f"{output} holds {tally.total():,} rows{resumed}: {counts}. {progress.calls:,} LLM calls, {money(progress.cost)}."
+    )

@@ -1,0 +1,78 @@
+"""A SQLite file with a format version, safe for several processes."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from selfcheck.core.errors import SelfCheckError
+
+StrPath = str | os.PathLike[str]
+
+_KINDS = {"cache": 0x53434341, "store": 0x53435354, "index": 0x53434958}
+FORMAT = 1
+
+
+class Database:
+    """Opened on first use. A file of another kind, or of a newer format, is left untouched."""
+
+    def __init__(self, path: StrPath, kind: str, schema: str) -> None:
+        self.path, self._kind, self._schema = Path(path).expanduser(), kind, schema
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                self._connection = self._connection or self._open()
+                with self._connection:
+                    yield self._connection
+            except (sqlite3.Error, OSError) as error:
+                raise self._unusable(str(error)) from error
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection is not None:
+                self._connection.close()
+                self._connection = None
+
+    def _unusable(self, cause: str) -> SelfCheckError:
+        message = f"Cannot use {self.path} as a {self._kind}: {cause}. Check the path."
+        return SelfCheckError(message, code=self._kind)
+
+    def _open(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(self.path, timeout=60, check_same_thread=False)
+        try:
+            if not self._is_ours(connection):
+                # Changing the journal mode does not wait for other processes, so they take turns.
+                with FileLock(f"{self.path}.lock"):
+                    if not self._is_ours(connection):
+                        connection.executescript(
+                            f"PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {self._schema};"
+                            f"PRAGMA application_id = {_KINDS[self._kind]};"
+                            f"PRAGMA user_version = {FORMAT}; COMMIT"
+                        )
+            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA secure_delete = ON")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _is_ours(self, connection: sqlite3.Connection) -> bool:
+        """False for an empty file; an error for any other that is not ours."""
+        kind, version, tables = connection.execute(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and kind != _KINDS[self._kind]:
+            raise self._unusable("it is a database of another kind")
+        if version > FORMAT:
+            raise self._unusable(f"it has format {version}, which needs a newer selfcheck")
+        return bool(tables)

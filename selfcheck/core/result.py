@@ -1,0 +1,166 @@
+"""What a check found. `Result.model_dump(mode="json")` is a line of a run file."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import ConfigDict, Field
+
+from selfcheck.core.case import Case, Method
+from selfcheck.core.errors import InputError, SelfCheckError
+from selfcheck.core.model import Frozen
+
+Verdict = Literal["supported", "contradicted", "unsupported", "uncertain", "skipped", "failed"]
+Decision = Literal["pass", "warn", "review", "block"]
+Status = Literal["checked", "abstained", "skipped", "failed"]
+Stance = Literal["supports", "contradicts", "neutral"]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+DECISIONS: tuple[Decision, ...] = get_args(Decision)
+"""From best to worst."""
+
+
+class Evidence(Frozen):
+    kind: Literal["sample", "context", "knowledge", "prompt"]
+    index: int
+    document_id: str | None = None
+    text: str
+    stance: Stance
+    start: int | None = None
+    end: int | None = None
+
+
+class Claim(Frozen):
+    id: int
+    text: str
+    start: int
+    end: int
+    statement: str
+    hallucination_score: Share | None = None
+    verdict: Verdict
+    explanation: str
+    scores: dict[str, Share] = Field(default_factory=dict)
+    error_type: str | None = None
+    evidence: list[Evidence] = Field(default_factory=list)
+
+    @property
+    def flagged(self) -> bool:
+        return self.verdict in ("contradicted", "unsupported")
+
+
+class CrossCheck(Frozen):
+    method: Method
+    hallucination_score: Share | None
+    support: Share | None
+    claims: list[Claim]
+
+
+class Reason(Frozen):
+    code: str
+    message: str
+    claim_ids: list[int] = Field(default_factory=list)
+
+
+class Failure(Frozen):
+    code: str
+    message: str
+
+
+class Usage(Frozen):
+    calls: int = 0
+    """Requests sent, retries included."""
+    cached_calls: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost: float | None = 0
+    """US dollars. This and the token counts are None where they are not known."""
+    seconds: float = 0
+
+
+class Provenance(Frozen):
+    call_id: str = ""
+    model: str | None = None
+    judge: str | None = None
+    scorers: dict[str, str] = Field(default_factory=dict)
+    """Each scorer that ran, with the models that it used."""
+    calibrated: bool = False
+    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """What was really sent, for the `response`, the `samples` and the `judge`."""
+    versions: dict[str, str] = Field(default_factory=dict)
+    fingerprints: dict[str, str] = Field(default_factory=dict)
+    """Hashes of a batch's row and settings, by which a resumed run notices a change."""
+
+
+class Result(Case):
+    """A Case with what was drawn filled in, and what was found."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    format: Literal[1] = 1
+    status: Status
+    method: Method | None = None
+    hallucination_score: Share | None = None
+    support: Share | None = None
+    trusted_support: Share | None = None
+    """The share of claims that a trusted document supports. None if none says either way."""
+    claims: list[Claim] = Field(default_factory=list)
+    cross_checks: list[CrossCheck] = Field(default_factory=list)
+    decision: Decision
+    reasons: list[Reason] = Field(default_factory=list)
+    error: Failure | None = None
+    usage: Usage = Usage()
+    provenance: Provenance = Provenance()
+
+    @property
+    def flagged(self) -> list[Claim]:
+        """The contradicted and unsupported claims of the first method."""
+        return [claim for claim in self.claims if claim.flagged]
+
+
+class Guarded(Frozen):
+    text: str
+    """What to show the user: the last response, or the fallback message."""
+    fell_back: bool
+    result: Result
+    """Of the last attempt."""
+    attempts: list[Result]
+
+
+def as_case(item: Any) -> Case:
+    """A Case from a prompt, a row of a batch, or a line of a run file."""
+    if isinstance(item, Case):
+        return item
+    if isinstance(item, str):
+        return Case(prompt=item)
+    if not isinstance(item, Mapping):
+        raise InputError(f"A case is a Case, a dict or a prompt, not {type(item).__name__}.")
+    fields = {str(key): value for key, value in item.items()}
+    if is_run_line(fields):
+        return Result(**fields)
+    return Case(
+        **{
+            k: v
+            for k, v in fields.items()
+            if k in Case.model_fields or k not in Result.model_fields
+        }
+    )
+
+
+def is_run_line(fields: Mapping[str, Any]) -> bool:
+    return {"format", "status", "decision", "provenance"} <= fields.keys()
+
+
+def failed(item: Any, error: SelfCheckError) -> Result:
+    """The result of something that is no valid Case."""
+    known = item if isinstance(item, Mapping) else {}
+    name, cause = known.get("id"), {"code": error.code, "message": str(error)}
+    return Result(
+        id=str(name).encode(errors="replace").decode() if name is not None else None,
+        status="failed",
+        decision="block",
+        error=Failure(**cause),
+        reasons=[Reason.model_validate(cause)],
+    )
+
+
+def case_fields(case: Case) -> dict[str, Any]:
+    return {name: getattr(case, name) for name in Case.model_fields}

@@ -1,0 +1,1 @@
+"""Generate, check, rewrite, check again; or fall back."""

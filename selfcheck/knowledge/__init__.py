@@ -1,0 +1,1 @@
+"""Knowledge bases: finding the passages that bear on a claim."""

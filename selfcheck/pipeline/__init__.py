@@ -1,0 +1,1 @@
+"""Case -> draw -> claims -> evidence -> scorers -> fuse -> decide -> Result."""

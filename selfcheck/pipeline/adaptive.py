@@ -1,0 +1,24 @@
+"""Drawing samples in rounds, until more are unlikely to change a verdict."""
+
+import math
+from collections.abc import Sequence
+
+from selfcheck.pipeline.verdicts import Outcome
+
+_FIRST = 3
+_GROWTH = 1.6
+_DOUBT_A_SAMPLE = 0.022
+
+
+def first_round(most: int) -> int:
+    return min(_FIRST, most)
+
+
+def next_round(drawn: int, most: int) -> int:
+    return min(math.ceil(drawn * _GROWTH), most)
+
+
+def is_settled(outcomes: Sequence[Outcome], samples: int) -> bool:
+    """Scores near 0 or 1 hardly move with more samples, and each sample moves them less."""
+    doubts = [o.score * (1 - o.score) for o in outcomes if o.score is not None]
+    return not doubts or sum(doubts) / len(doubts) <= _DOUBT_A_SAMPLE * samples

@@ -1,0 +1,236 @@
+"""From findings and a score to a verdict, with its explanation and evidence."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from selfcheck.core.result import Stance, Verdict
+from selfcheck.pipeline.fusion import Findings, Fused, signals_of
+from selfcheck.scorers.base import Finding, Probe, Task
+from selfcheck.scorers.literals import swaps_roles
+from selfcheck.scorers.registry import BUILT_IN, CLOSER_LOOKS
+from selfcheck.text.passages import Passage
+from selfcheck.text.words import NEGATION, names, terms
+
+CERTAIN = 0.6
+"""The least score of a claim that a rule flags whatever the weights say."""
+# Below this chance of entailment nothing is supported, however many words it shares.
+_ENTAILED = 0.2
+_SHOWN = 6
+_FLAGGED = ("contradicted", "unsupported")
+_SEVERITY = ("supported", "uncertain", "unsupported", "failed", "contradicted")
+_NOTHING = Finding(0)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    score: float | None
+    verdict: Verdict
+    explanation: str
+    scores: dict[str, float] = field(default_factory=dict)
+    error_type: str | None = None
+    evidence: Sequence[tuple[Passage, Stance]] = ()
+    number_fault: bool = False
+
+
+@dataclass(frozen=True)
+class Band:
+    low: float
+    high: float
+    is_users: bool = False
+    """A user's threshold was chosen on the reported scores, so it alone decides what is flagged."""
+
+
+def severity(outcome: Outcome) -> tuple[bool, int, float]:
+    return outcome.number_fault, _SEVERITY.index(outcome.verdict), outcome.score or 0
+
+
+def without_evidence() -> Outcome:
+    return Outcome(1, "unsupported", "no evidence was found", error_type="fabrication")
+
+
+def conclude(task: Task, probe: Probe, findings: Findings, fused: Fused, band: Band) -> Outcome:
+    scores = {name: found.score for name, found in findings.items() if found}
+    if lacking := [name for name in findings if name not in scores and name not in CLOSER_LOOKS]:
+        return Outcome(None, "failed", f"the scorer {lacking[0]} gave no usable answer", scores)
+    if not probe.excerpts:
+        return without_evidence()
+    claim = _Claim(task, probe, findings, fused, band)
+    outcome = claim.by_rule() or (
+        claim.on_samples() if task.method == "consistency" else claim.on_documents()
+    )
+    settled = claim.by_rule() is not None
+    if ruling := findings.get("llm"):
+        outcome = claim.with_judge(outcome, ruling, settled=settled)
+    looks = [found for name in CLOSER_LOOKS if (found := findings.get(name))]
+    if looks and not settled:
+        outcome = claim.with_closer_looks(outcome, looks)
+    return claim.finish(replace(outcome, scores=scores))
+
+
+def _from(finding: Finding, score: float, verdict: Verdict | None = None) -> Outcome:
+    verdict = verdict or finding.verdict or "uncertain"
+    return Outcome(score, verdict, finding.explanation, {}, finding.error_type, finding.evidence)
+
+
+class _Claim:
+    def __init__(
+        self, task: Task, probe: Probe, findings: Findings, fused: Fused, band: Band
+    ) -> None:
+        self.task, self.probe, self.findings, self.band = task, probe, findings, band
+        self.score, self.own = fused.score, fused.score if band.is_users else fused.own
+        self.nli, self.numbers = (
+            findings.get("nli") or _NOTHING,
+            findings.get("numbers") or _NOTHING,
+        )
+        self.signals = signals_of(findings)
+        self.nearest = probe.excerpts[0].passages[0]
+
+    def by_rule(self) -> Outcome | None:
+        """Faults so plain that no threshold, and no trust in the rest of the response, excuses them."""
+        score = max(self.score, CERTAIN)
+        if self.task.method == "consistency":
+            if self.numbers.verdict == "contradicted" and self.signals.get("entails", 0) < 0.9:
+                return _from(self.numbers, score)
+        elif self.numbers.error_type == "number":
+            return replace(_from(self.numbers, score), number_fault=True)
+        elif "nli" in self.findings and swaps_roles(self.probe.statement, self.nearest.reading):
+            why = "the source has the two roles the other way round"
+            return Outcome(
+                score, "contradicted", why, {}, "relation", [(self.nearest, "contradicts")]
+            )
+        return None
+
+    def _is_borne(self) -> bool:
+        """Shared words are no support, unless they are the very same sentence."""
+        if "nli" in self.findings:
+            return self.signals["entails"] >= _ENTAILED
+        if any(name not in BUILT_IN for name in self.findings):
+            return True
+        said = _squashed(self.probe.statement)
+        return any(_squashed(p.reading) == said for e in self.probe.excerpts for p in e.passages)
+
+    def _flags(self, score: float) -> bool:
+        return score >= self.band.high
+
+    def _plain_contradiction(self) -> Outcome | None:
+        return _from(self.nli, max(self.score, CERTAIN)) if self.signals.get("plain") else None
+
+    def on_samples(self) -> Outcome:
+        if plain := self._plain_contradiction():
+            return plain
+        disputed, agreed = self.nli.verdict == "contradicted", self.nli.verdict == "supported"
+        if self._flags(self.own) and (self.band.is_users or not agreed):
+            if disputed:
+                return _from(self.nli, self.score)
+            specific = self.signals.get("specific", bool(names(self.probe.statement)))
+            if self.band.is_users or (specific and not self.signals.get("agreeing")):
+                found = self.numbers if self.numbers.verdict else self.nli
+                return replace(_from(found, self.score, "unsupported"), evidence=self.nli.evidence)
+        if self._is_borne() and not disputed and (agreed or self.own < self.band.low):
+            why = self.nli.explanation if self.signals.get("agreeing") else "a sample bears it out"
+            return replace(_from(self.nli, self.score, "supported"), explanation=why)
+        return _from(self.nli, self.score, "uncertain")
+
+    def on_documents(self) -> Outcome:
+        if plain := self._plain_contradiction():
+            return plain
+        flagged, numbers = self._flags(self.score), self.numbers
+        # Firm entailment shows that a name which seems absent is an alias.
+        literal = numbers.verdict and self.nli.verdict != "supported" and not self.band.is_users
+        if numbers.verdict and (flagged or (literal and numbers.error_type == "entity")):
+            if self.nli.verdict == "contradicted" and numbers.error_type == "entity":
+                return replace(
+                    _from(numbers, self.score, "contradicted"), evidence=self.nli.evidence
+                )
+            return _from(numbers, self.score)
+        if self.nli.verdict == "contradicted" and (flagged or not self.band.is_users):
+            return _from(self.nli, self.score)
+        if flagged:
+            return _from(self.nli, self.score, "unsupported")
+        return _from(
+            self.nli,
+            self.score,
+            "supported" if self._is_borne() and self.score < self.band.low else "uncertain",
+        )
+
+    def with_judge(self, local: Outcome, ruling: Finding, *, settled: bool) -> Outcome:
+        alone = set(self.findings) <= {"llm", "numbers", *CLOSER_LOOKS}
+        score = ruling.score if alone else ((local.score or 0) + ruling.score) / 2
+        verdict = ruling.verdict
+        if (
+            self.task.method == "consistency" and verdict == "unsupported"
+        ):  # samples leave things out
+            keeps_local = local.verdict in _FLAGGED or not (
+                self.numbers.verdict or (alone and names(self.probe.statement))
+            )
+            if keeps_local:
+                return (
+                    replace(local, score=score)
+                    if local.verdict in _FLAGGED
+                    else _from(ruling, score, "uncertain")
+                )
+        if settled or (not alone and (verdict == "uncertain" or ruling.signals.get("unquoted"))):
+            return local
+        overrules = ruling.signals.get("quoted") and not self.signals.get("plain")
+        if verdict == "supported" and local.verdict in _FLAGGED and not overrules and not alone:
+            if local.verdict == "contradicted" or self.task.method != "consistency":
+                return replace(
+                    local,
+                    explanation=f"{local.explanation or 'the sources do not say this'}, though the judge finds it supported",
+                )
+        return replace(
+            _from(ruling, score),
+            evidence=ruling.evidence or [(p, "neutral") for p, _ in local.evidence],
+        )
+
+    def with_closer_looks(self, before: Outcome, looks: list[Finding]) -> Outcome:
+        """They name a fault or settle a doubt. They never clear a flagged claim."""
+        look = max(looks, key=lambda found: (found.verdict == "contradicted", found.score))
+        alone = set(self.findings) <= set(CLOSER_LOOKS)
+        if before.verdict in _FLAGGED and look.verdict != "contradicted":
+            return before
+        score = look.score if alone else ((before.score or 0) + look.score) / 2
+        return replace(_from(look, score), evidence=look.evidence or before.evidence)
+
+    def finish(self, outcome: Outcome) -> Outcome:
+        verdict, flagged = outcome.verdict, outcome.verdict in _FLAGGED
+        evidence = list(outcome.evidence) or [(self.nearest, "neutral")]
+        if verdict == "supported" and all(stance == "neutral" for _, stance in evidence):
+            shown = evidence[:1] if self.task.method == "consistency" else evidence
+            evidence = [(passage, "supports") for passage, _ in shown]
+        usual = {
+            "supported": "the source says so",
+            "unsupported": "the evidence does not bear this out",
+            "uncertain": "the evidence is too unclear to call",
+        }
+        return replace(
+            outcome,
+            # A flagged claim never ranks below one that is not.
+            score=max(outcome.score or 0, self.band.high) if flagged else outcome.score,
+            explanation=outcome.explanation or usual.get(verdict, verdict),
+            error_type=(outcome.error_type or self._error_type(verdict, evidence[0][0]))
+            if flagged
+            else None,
+            evidence=evidence[:_SHOWN],
+        )
+
+    def _error_type(self, verdict: Verdict, passage: Passage) -> str:
+        statement = self.probe.statement
+        if (
+            any(not set(terms(name)) <= passage.terms for name in names(statement))
+            and verdict == "contradicted"
+        ):
+            return "entity"
+        shared = self.probe.excerpts[-1 if self.task.method != "consistency" else 0].coverage
+        if verdict == "unsupported" and shared < 0.75:
+            return "fabrication"
+        return (
+            "logic"
+            if bool(NEGATION.search(statement)) != bool(NEGATION.search(passage.reading))
+            else "relation"
+        )
+
+
+def _squashed(text: str) -> str:
+    return re.sub(r"\s+", "", text).casefold().rstrip(".。!！")

@@ -1,0 +1,1 @@
+"""Reading runs: figures, comparisons, gates, calibration and pages."""

@@ -1,0 +1,137 @@
+"""The figures of one run."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, TypedDict
+
+import numpy as np
+
+from selfcheck.core.result import DECISIONS
+from selfcheck.report.rows import Look, Row
+
+_RESAMPLES = 2000
+# A tag with more values than this is free text, and no breakdown.
+_TAG_VALUES = 50
+_ENTITIES = 30
+BINS = 10
+
+
+class Estimate(TypedDict):
+    value: float
+    low: float
+    high: float
+    n: int
+
+
+def estimate(values: Sequence[float]) -> Estimate | None:
+    """The mean, with its 95% bootstrap interval."""
+    if not len(values):
+        return None
+    # Resampling the counts of distinct values costs the same for any number of rows.
+    distinct, counts = np.unique(np.round(values, 3), return_counts=True)
+    draws = np.random.default_rng(0).multinomial(len(values), counts / len(values), _RESAMPLES)
+    low, high = np.quantile(draws @ distinct / len(values), [0.025, 0.975])
+    return {
+        "value": float(np.mean(values)),
+        "low": float(low),
+        "high": float(high),
+        "n": len(values),
+    }
+
+
+def histogram(scores: Sequence[float]) -> list[int]:
+    return [int(count) for count in np.histogram(scores, BINS, (0, 1))[0]]
+
+
+OF_A_LOOK: dict[str, Callable[[Look], float]] = {
+    "flagged_rate": lambda look: look.flagged > 0,
+    "mean_support": lambda look: look.support,
+    "mean_score": lambda look: look.score,
+    "claims_per_response": lambda look: look.claims,
+    "flagged_per_response": lambda look: look.flagged,
+}
+OF_A_ROW: dict[str, Callable[[Row], float]] = {
+    "failed_rate": lambda row: row.status == "failed",
+    "abstained_rate": lambda row: row.status == "abstained",
+    "pass_rate": lambda row: row.decision == "pass",
+    "block_rate": lambda row: row.decision == "block",
+}
+
+
+def _of_method(looks: Sequence[Look]) -> dict[str, Any]:
+    return {
+        "checked": len(looks),
+        **{name: estimate([float(of(look)) for look in looks]) for name, of in OF_A_LOOK.items()},
+        "error_types": dict(Counter(t for look in looks for t in look.error_types).most_common()),
+        "scores": histogram([look.score for look in looks]),
+    }
+
+
+def _looks(rows: Sequence[Row], method: str) -> list[Look]:
+    return [row.looks[method] for row in rows if method in row.looks]
+
+
+def summary(rows: Sequence[Row]) -> dict[str, Any]:
+    methods = list(dict.fromkeys(method for row in rows for method in row.looks))
+    costs = [row.cost for row in rows if row.cost is not None]
+    return {
+        "rows": len(rows),
+        "models": sorted({dict(row.made_with).get("model", "") for row in rows} - {""}),
+        "statuses": {
+            s: sum(row.status == s for row in rows)
+            for s in ("checked", "abstained", "failed", "skipped")
+        },
+        "decisions": {d: sum(row.decision == d for row in rows) for d in DECISIONS},
+        **{name: estimate([float(of(row)) for row in rows]) for name, of in OF_A_ROW.items()},
+        "mean_words": estimate([row.words for row in rows if row.status != "failed"]),
+        "trusted_support": estimate(
+            [r.trusted_support for r in rows if r.trusted_support is not None]
+        ),
+        "methods": {method: _of_method(_looks(rows, method)) for method in methods},
+        "failures": dict(Counter(row.failure for row in rows if row.failure)),
+        "diagnoses": dict(Counter(code for row in rows for code in row.diagnoses)),
+        "tags": _by_tag(rows, methods),
+        "entities": _by_entity(rows),
+        "calls": sum(row.calls for row in rows),
+        "cost": sum(costs) if len(costs) == len(rows) else None,
+    }
+
+
+def _by_tag(rows: Sequence[Row], methods: list[str]) -> dict[str, Any]:
+    groups: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        for tag, value in row.tags.items():
+            groups[tag][value].append(row)
+    return {
+        tag: {
+            value: {
+                "rows": len(some),
+                "abstained": sum(row.status == "abstained" for row in some),
+                "failed": sum(row.status == "failed" for row in some),
+                "flagged_rate": {
+                    m: estimate([float(k.flagged > 0) for k in _looks(some, m)]) for m in methods
+                },
+            }
+            for value, some in sorted(values.items())
+        }
+        for tag, values in groups.items()
+        if len(values) <= _TAG_VALUES and max(map(len, values)) <= 80
+    }
+
+
+def _by_entity(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    """The entities with the most claims that are not supported."""
+    counts: Counter[tuple[str, bool]] = Counter()
+    for row in rows:
+        counts.update(row.entities)
+    worst = sorted(
+        {name for name, _ in counts}, key=lambda n: (-counts[n, False], -counts[n, True], n)
+    )
+    return [
+        {
+            "entity": name,
+            "claims": (total := counts[name, True] + counts[name, False]),
+            "support": counts[name, True] / total,
+        }
+        for name in worst[:_ENTITIES]
+    ]

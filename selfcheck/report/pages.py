@@ -1,0 +1,102 @@
+"""Self-contained HTML pages."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from selfcheck.core.case import question
+from selfcheck.core.errors import one_line
+from selfcheck.core.result import Claim, CrossCheck, Result
+from selfcheck.report import tables
+
+_ROUTINE = ("no_judge", "no_knowledge_base", "uncalibrated", "contradicted", "unsupported")
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("selfcheck.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    environment.globals["tables"] = tables
+    return environment
+
+
+def _marked(response: str, check: Result | CrossCheck) -> list[Any]:
+    """The response in pieces, cut here because JavaScript counts offsets differently."""
+    pieces: list[Any] = []
+    at = 0
+    for claim in check.claims:
+        pieces += [response[at : claim.start], _claim(claim)]
+        at = claim.end
+    return [piece for piece in (*pieces, response[at:]) if piece]
+
+
+def _claim(claim: Claim) -> dict[str, Any]:
+    shown = claim.evidence[: 1 if claim.verdict == "supported" else 3]
+    evidence = [
+        [e.document_id or f"{e.kind} {e.index + 1}", e.stance, one_line(e.text, 400)] for e in shown
+    ]
+    return {
+        "text": claim.text,
+        "verdict": claim.verdict,
+        "why": claim.explanation,
+        "type": claim.error_type,
+        "evidence": evidence,
+    }
+
+
+def _answer(result: Result, run: str = "") -> dict[str, Any]:
+    checks: list[Result | CrossCheck] = [result, *result.cross_checks]
+    return {
+        "id": result.id or "",
+        "run": run,
+        "status": result.status,
+        "decision": result.decision,
+        "score": result.hallucination_score,
+        "prompt": one_line(asked, 600) if (asked := question(result)) else "",
+        "tags": {tag: value for tag, value in result.tags.items() if len(value) <= 80},
+        "notes": [reason.message for reason in result.reasons if reason.code not in _ROUTINE],
+        "checks": [[check.method, _marked(result.response or "", check)] for check in checks],
+    }
+
+
+def report_page(name: str, figures: dict[str, Any], results: Iterable[Result]) -> str:
+    answers = list({result.id or n: _answer(result) for n, result in enumerate(results)}.values())
+    answers.sort(
+        key=lambda answer: -1 if answer["score"] is None else answer["score"], reverse=True
+    )
+    return (
+        _templates().get_template("report.html").render(name=name, figures=figures, answers=answers)
+    )
+
+
+def examples(
+    comparison: dict[str, Any], runs: Mapping[str, Iterable[Result]]
+) -> list[dict[str, Result]]:
+    """For each row on which the runs disagree most, its result in each run."""
+    wanted: dict[str | None, dict[str, Result]] = {
+        name: {}
+        for pair in comparison["pairs"]
+        for found in pair["methods"].values()
+        for name in (*found["worse_ids"], *found["better_ids"])
+    }
+    for run, results in runs.items():
+        for result in results:
+            if result.id in wanted:
+                wanted[result.id][run] = result
+    return [found for found in wanted.values() if found]
+
+
+def comparison_page(comparison: dict[str, Any], shown: list[dict[str, Result]]) -> str:
+    groups = [[_answer(result, run) for run, result in group.items()] for group in shown]
+    return _templates().get_template("compare.html").render(comparison=comparison, answers=groups)
+
+
+def calibration_page(calibration: dict[str, Any]) -> str:
+    return _templates().get_template("calibration.html").render(calibration=calibration)

@@ -1,0 +1,115 @@
+"""The little of each result that figures need."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from selfcheck.core.errors import InputError
+from selfcheck.core.result import Claim, CrossCheck, Decision, Result, Status
+from selfcheck.pipeline.diagnosis import DIAGNOSES
+from selfcheck.text.grammar import subject
+from selfcheck.text.words import names, tokens
+
+
+@dataclass(frozen=True)
+class Look:
+    """What one method found in one response."""
+
+    score: float
+    support: float
+    claims: int
+    flagged: int
+    error_types: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    status: Status
+    decision: Decision
+    method: str | None
+    looks: dict[str, Look]
+    words: int
+    tags: dict[str, str]
+    calls: int
+    cost: float | None
+    failure: str | None
+    diagnoses: tuple[str, ...]
+    trusted_support: float | None
+    entities: Counter[tuple[str, bool]]
+    """Factuality's claims by subject, and by whether they are supported."""
+    made_with: tuple[tuple[str, str], ...]
+
+    @property
+    def first(self) -> Look | None:
+        return self.looks.get(self.method or "")
+
+
+def checks_of(result: Result) -> list[Result | CrossCheck]:
+    return [check for check in (result, *result.cross_checks) if check.support is not None]
+
+
+def row_of(result: Result, position: int) -> Row:
+    facts = [c for check in checks_of(result) if check.method == "factuality" for c in check.claims]
+    made = result.provenance
+    made_with = {
+        "model": made.model or "",
+        "judge": made.judge or "",
+        "scorers": ", ".join(made.scorers),
+        "scorer models": ", ".join(sorted(filter(None, made.scorers.values()))),
+        "versions": ", ".join(f"{name} {version}" for name, version in made.versions.items()),
+        "generation settings": "; ".join(
+            f"{r} {s}" for r, s in made.settings.items() if r in ("response", "samples")
+        ),
+        "number of samples": made.fingerprints.get("n_samples", ""),
+        "policy": made.fingerprints.get("policy", ""),
+    }
+    return Row(
+        id=result.id or f"#{position}",
+        status=result.status,
+        decision=result.decision,
+        method=result.method,
+        looks={str(check.method): _look(check) for check in checks_of(result)},
+        words=len(tokens(result.response or "")),
+        tags=result.tags,
+        calls=result.usage.calls,
+        cost=result.usage.cost,
+        failure=result.error.code if result.error else None,
+        diagnoses=tuple(reason.code for reason in result.reasons if reason.code in DIAGNOSES),
+        trusted_support=result.trusted_support,
+        entities=Counter(
+            (e, c.verdict == "supported")
+            for c in facts
+            if c.verdict != "skipped" and (e := _entity(c))
+        ),
+        made_with=tuple(made_with.items()) if result.status == "checked" else (),
+    )
+
+
+def _look(check: Result | CrossCheck) -> Look:
+    flagged = [claim for claim in check.claims if claim.flagged]
+    counted = sum(claim.verdict != "skipped" for claim in check.claims)
+    types = tuple(claim.error_type or "other" for claim in flagged)
+    return Look(check.hallucination_score or 0, check.support or 0, counted, len(flagged), types)
+
+
+def _entity(claim: Claim) -> str | None:
+    who = (subject(claim.statement) or "").split("'s")[0]
+    return (
+        who if not who.isascii() or names(f"of {who}") else next(iter(names(claim.statement)), None)
+    )
+
+
+def rows_of(results: Iterable[Result]) -> list[Row]:
+    """A run that was killed may hold a failed row and its second try; the later line counts."""
+    found: dict[str, Row] = {}
+    for position, result in enumerate(results, 1):
+        row = row_of(result, position)
+        if row.id in found and found[row.id].status != "failed":
+            raise InputError(
+                f"The run has two results with the id {row.id!r}. Give one run at a time."
+            )
+        found[row.id] = row
+    if not found:
+        raise InputError("The run holds no results.")
+    return list(found.values())

@@ -1,0 +1,145 @@
+"""Figures as tables of text, which the terminal and the pages both show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from selfcheck.pipeline.diagnosis import DIAGNOSES
+from selfcheck.report.figures import Estimate
+
+_LABELS = {
+    "flagged_rate": "Responses with a flagged claim",
+    "mean_support": "Mean support",
+    "mean_score": "Mean hallucination score",
+    "claims_per_response": "Claims a response",
+    "flagged_per_response": "Flagged claims a response",
+    "abstained_rate": "Abstained",
+    "failed_rate": "Failed",
+    "pass_rate": "Passed",
+    "block_rate": "Blocked",
+    "mean_words": "Words a response",
+    "trusted_support": "Support from trusted documents",
+}
+_BY_METHOD, _BY_ROW = list(_LABELS)[:5], list(_LABELS)[5:]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+def shown(name: str, figure: Estimate | None, *, signed: bool = False) -> str:
+    if figure is None:
+        return "–"
+    form = "+" * signed + (
+        ".1%" if name.endswith(("_rate", "support")) else ".2f" if name == "mean_score" else ".1f"
+    )
+    return f"{figure['value']:{form}} ({figure['low']:{form}} to {figure['high']:{form}})"
+
+
+def money(cost: float | None) -> str:
+    return "cost unknown" if cost is None else f"${cost:,.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+
+
+def headline(figures: dict[str, Any]) -> str:
+    statuses = ", ".join(
+        f"{n:,} {s}" for s, n in figures["statuses"].items() if n or s != "skipped"
+    )
+    return f"{figures['rows']:,} rows: {statuses}. {figures['calls']:,} LLM calls, {money(figures['cost'])}."
+
+
+def of_summary(figures: dict[str, Any]) -> list[Table]:
+    methods = figures["methods"]
+    types = dict.fromkeys(kind for found in methods.values() for kind in found["error_types"])
+    tables = [
+        Table(
+            "Checked responses, with 95% intervals",
+            ["", *methods],
+            [["Responses", *(found["checked"] for found in methods.values())]]
+            + [
+                [_LABELS[n], *(shown(n, found[n]) for found in methods.values())]
+                for n in _BY_METHOD
+                if methods
+            ],
+        ),
+        Table(
+            "All rows",
+            ["", "share or mean"],
+            [[_LABELS[n], shown(n, figures[n])] for n in _BY_ROW if figures[n]],
+        ),
+        Table(
+            "Flagged claims by error type",
+            ["type", *methods],
+            [[t, *(f["error_types"].get(t, 0) for f in methods.values())] for t in types],
+        ),
+        Table(
+            "Where the fault lies",
+            ["diagnosis", "responses"],
+            [[DIAGNOSES[c], n] for c, n in figures["diagnoses"].items()],
+        ),
+        Table("Failures", ["cause", "rows"], list(figures["failures"].items())),
+        Table(
+            "Support by entity",
+            ["entity", "claims", "support"],
+            [[e["entity"], e["claims"], f"{e['support']:.0%}"] for e in figures["entities"]],
+        ),
+    ]
+    for tag, groups in figures["tags"].items():
+        rows = [
+            [
+                value,
+                g["rows"],
+                g["abstained"],
+                g["failed"],
+                *(shown("_rate", e) for e in g["flagged_rate"].values()),
+            ]
+            for value, g in groups.items()
+        ]
+        tables.append(
+            Table(
+                f"Flagged responses by {tag}", [tag, "rows", "abstained", "failed", *methods], rows
+            )
+        )
+    return [table for table in tables if table.rows]
+
+
+def verdicts(pair: dict[str, Any]) -> list[str]:
+    """The answer to "which makes up less?", once for each method."""
+    said = {
+        "better": f"{pair['run']} makes up less than {pair['base']}",
+        "worse": f"{pair['run']} makes up more than {pair['base']}",
+        "no clear difference": f"no clear difference between {pair['base']} and {pair['run']}",
+    }
+    return [
+        f"By {method}: {said[found['outcome']]}. The flagged rate changes by "
+        f"{shown('_rate', found['differences']['flagged_rate'], signed=True)} over {found['paired']:,} paired rows."
+        for method, found in pair["methods"].items()
+    ]
+
+
+def of_pair(pair: dict[str, Any], runs: dict[str, Any]) -> Table:
+    sides = [runs[pair["base"]], runs[pair["run"]]]
+    rows = [
+        [
+            f"{_LABELS[n]} ({method})",
+            *(shown(n, s["methods"][method][n]) for s in sides),
+            shown(n, found["differences"][n], signed=True),
+        ]
+        for method, found in pair["methods"].items()
+        for n in _BY_METHOD
+    ]
+    rows += [
+        [_LABELS[n], *(shown(n, s[n]) for s in sides), shown(n, gap, signed=True)]
+        for n, gap in pair["differences"].items()
+    ]
+    return Table("With 95% intervals", ["", pair["base"], pair["run"], "paired difference"], rows)
+
+
+def fit_line(method: str, fit: dict[str, Any]) -> str:
+    return (
+        f"{method.capitalize()}, {fit['labels']} labels: flag claims from {fit['threshold']:.2f}. "
+        f"Cross-validated precision {fit['precision']:.2f}, recall {fit['recall']:.2f}, "
+        f"Krippendorff's alpha {fit['alpha']:.2f}."
+    )

@@ -1,0 +1,1 @@
+"""Reading English and Chinese text. No model and no I/O."""

@@ -1,0 +1,72 @@
+"""Units of measure: each spelling, its dimension, and its size in that dimension's base unit."""
+
+_TABLE = {
+    "percent": {1: "% ％ percent per·cent pct percentage·point 个百分点 個百分點"},
+    "mass": {
+        1e-6: "mcg µg μg microgram 微克",
+        1e-3: "mg milligram 毫克",
+        1: "g gram 克",
+        28.3495: "oz ounce 盎司",
+        453.592: "lb pound 磅",
+        500: "斤",
+        1e3: "kg kilogram kilo 千克 公斤",
+        1e6: "tonne ton 吨 噸",
+    },
+    "length": {
+        1e-9: "nm nanometer nanometre 纳米 納米",
+        1e-3: "mm millimeter millimetre 毫米",
+        1e-2: "cm centimeter centimetre 厘米 公分",
+        0.0254: "inch inches 英寸",
+        0.3048: "ft foot feet 英尺",
+        0.9144: "yd yard",
+        1: "m meter metre 米 公尺",
+        1e3: "km kilometer kilometre 公里 千米",
+        1609.344: "mi mile 英里",
+    },
+    "area": {
+        0.092903: "sq·ft square·feet square·foot",
+        1: "m² square·meter square·metre 平方米",
+        4046.86: "acre",
+        1e4: "hectare 公顷 公頃",
+        1e6: "km² km2 sq·km square·kilometer square·kilometre 平方公里 平方千米",
+        2.58999e6: "sq·mi square·mile",
+    },
+    "volume": {
+        1e-3: "ml milliliter millilitre 毫升",
+        0.004929: "tsp teaspoon",
+        0.014787: "tbsp tablespoon",
+        0.236588: "cup",
+        1: "l liter litre 升",
+        3.78541: "gallon",
+    },
+    "speed": {1: "km/h kph kmh kilometers·per·hour 公里/小时", 1.609344: "mph miles·per·hour"},
+    "duration": {
+        1e-3: "ms millisecond 毫秒",
+        1: "sec second 秒",
+        60: "min minute 分钟 分鐘",
+        3600: "h hr hour 小时 小時 个小时 個小時",
+        86400: "day 天",
+        604800: "week 周 週 星期 个星期",
+        2629800: "month 个月 個月",
+        31557600: "yr year 年 岁 歲 周年",
+        315576000: "decade",
+    },
+    "data": {1e3: "kb kilobyte", 1e6: "mb megabyte", 1e9: "gb gigabyte", 1e12: "tb terabyte"},
+    "energy": {1: "wh", 1e3: "kwh kilowatt-hour 千瓦时 千瓦時", 1e6: "mwh", 1e9: "gwh"},
+    "power": {1: "w watt 瓦", 1e3: "kw kilowatt 千瓦", 1e6: "megawatt 兆瓦", 1e9: "gw gigawatt"},
+    "frequency": {1: "hz", 1e3: "khz", 1e6: "mhz", 1e9: "ghz"},
+    "celsius": {1: "°c ℃ degrees·celsius degrees·c 摄氏度 攝氏度"},
+    "fahrenheit": {1: "°f ℉ degrees·fahrenheit degrees·f 华氏度"},
+    "dollar": {0.01: "cent 美分", 1: "$ us$ usd dollar 美元"},
+    "euro": {1: "€ eur euro 欧元 歐元"},
+    "sterling": {1: "£ gbp 英镑 英鎊"},
+    "yuan": {1: "¥ ￥ rmb cny yuan 元 块钱"},
+}
+
+UNITS: dict[str, tuple[str, float]] = {
+    spelling.replace("·", " ") + plural: (dimension, size)
+    for dimension, sizes in _TABLE.items()
+    for size, spellings in sizes.items()
+    for spelling in spellings.split()
+    for plural in (("", "s") if len(spelling) > 2 or spelling in ("lb", "hr", "yr") else ("",))
+}

@@ -1,0 +1,325 @@
+"""Finding amounts, dates, times and model codes in English and Chinese text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+from selfcheck.text.language import HAN
+from selfcheck.text.measures import UNITS
+from selfcheck.text.words import terms
+
+Hedge = Literal["about", "over", "under"]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    start: int
+    end: int
+    kind: Literal["amount", "date", "time", "code"]
+    value: float = 0
+    """An amount in its dimension's base unit, or a time in minutes after midnight."""
+    dimension: str = ""
+    size: float = 1
+    """The written unit, in base units."""
+    step: float = 0
+    """What the last written digit is worth, in base units."""
+    rounded: bool = False
+    """Written with decimals or a scale ("1.2 million"), which admits rounding."""
+    hedge: Hedge | None = None
+    other_end: float | None = None
+    """Set on both ends of a range."""
+    parts: tuple[int | None, int | None, int | None] = (None, None, None)
+    """Year, month and day."""
+    label: str = ""
+    """A code in lower case, or the word that an amount counts."""
+    soft: bool = False
+    """A small number in words: as often a manner of speech, or a tally, as a fact."""
+
+
+_ONES = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen""".split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
+    thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".split()
+_WORDS = (
+    {word: n for n, word in enumerate(_ONES)}
+    | {word: 10 * n for n, word in enumerate(_TENS, 2)}
+    | {word: n for n, word in enumerate(_ORDINALS, 1)}
+)
+_SCALES = {"dozen": 12, "hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9}
+_SCALES |= {"trillion": 1e12, "k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
+_SCALES |= {"百": 1e2, "千": 1e3, "万": 1e4, "萬": 1e4, "亿": 1e8, "億": 1e8}
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\b\.?"
+)
+_DAY = r"(?:3[01]|[12]\d|0?[1-9])(?!\d|[.,:]\d{1,3}\b)"
+_TH = "(?:st|nd|rd|th)?"
+_ZH = "零〇一二两兩三四五六七八九十百千万萬亿億"
+_ZH_SMALL = r"(?:\d{1,2}|[一二三四五六七八九十]{1,3})"
+_ZH_YEAR = r"(?:\d{4}|[零〇一二三四五六七八九]{4})"
+_DATES = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?<!\d)(?P<y>\d{{4}})[-/.](?P<m>1[0-2]|0?[1-9])[-/.](?P<d>{_DAY})",
+        rf"(?<![\d/])(?P<d>{_DAY})[/.](?P<m>{_DAY}|\d\d?(?=\.))[/.](?P<y>\d{{4}})(?!\d)",
+        rf"\b(?P<d>{_DAY}){_TH} (?:of )?(?P<m>{_MONTH})(?:,? (?P<y>\d{{4}})\b)?",
+        rf"\b(?P<m>{_MONTH})(?: (?P<d>{_DAY}){_TH}\b)?(?:(?:,| of)? (?P<y>\d{{4}})\b)?",
+        rf"(?:(?P<y>{_ZH_YEAR}) ?年 ?)?(?<!\d)(?P<m>{_ZH_SMALL}) ?月(?: ?(?P<d>{_ZH_SMALL}) ?[日号號])?",
+        r"(?<![\d.])(?P<y>(?:1\d|20)\d\d|[一二][零〇一二三四五六七八九]{3}) ?年",
+    )
+]
+_TIME = re.compile(
+    r"(?<![\d:.])(?P<h>2[0-4]|[01]?\d)(?:(?::(?P<m>[0-5]?\d)(?::\d\d)?(?!\d))|(?= ?[ap]\.?m\b))"
+    r"(?: ?(?P<half>[ap])\.?m\b)?|\b(?P<word>noon|midnight)\b"
+    rf"|(?P<zh>[上下中]午|[早晚]上|凌晨)(?P<zh_h>{_ZH_SMALL})[点點时時](?:(?P<zh_m>半|{_ZH_SMALL})分?)?",
+    re.IGNORECASE,
+)
+_CODE = re.compile(
+    r"(?<![A-Za-z\d])(?!(?:USD|EUR|GBP|RMB|CNY)\d)(?:[A-Za-z]{1,12}|[A-Z][A-Za-z]{0,10}[A-Z]-)"
+    r"\d[A-Za-z\d]{0,20}(?:[.-]\d{1,6}[A-Za-z]{0,3}){0,4}|(?<![\d.])\d{1,4}(?:\.\d{1,4}){2,3}"
+)
+_WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
+_BIG = "hundred|thousand|million|billion|trillion|dozen"
+_AMOUNT = re.compile(
+    r"(?P<digits>(?:(?<![\w%)°.:/\0-])[-−](?=\d))?(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,30}|(?<![\w.])(?=\.\d))"
+    r"(?:\.\d{1,20})?)(?:(?P<mixed> [1-7])?/(?P<under>[2348])(?![\d/]))?(?:(?:st|nd|rd|th)\b)?"
+    rf"|(?<![a-z])(?P<words>(?:half an?(?= (?:{_BIG}))|a(?= (?:{_BIG})\b)|{_WORD})"
+    rf"(?:(?:[ -](?:{_BIG}))+(?: and)?(?:[ -](?:{_WORD})\b)?|(?<=ty)[ -](?:{_WORD})){{0,6}})\b"
+    rf"|(?P<percent>百分之)?(?P<han>(?:[零一二两兩三四五六七八九十]|(?<=之)百)[{_ZH}]{{0,20}}(?:[点點][零一二三四五六七八九]{{1,6}}(?![{_ZH[10:13]}]))?)",
+    re.IGNORECASE,
+)
+_SCALE = re.compile(
+    rf"[ -]?((?:{_BIG}|bn|mn)\b)|([kKMB])\b|[多余餘]? ?([百千]?[万萬]?[万萬亿億]|[百千](?![克米瓦分]))",
+    re.I,
+)
+_CURRENCY = re.compile(r"(US\$|[$€£¥￥]|USD|EUR|GBP|RMB|CNY) ?$")
+_HEDGES: dict[Hedge, re.Pattern[str]] = {
+    "about": re.compile(
+        r"(?:\b(?:about|around|approximately|approx\.|roughly|nearly|almost|some|close to|an estimated)"
+        r"|~|≈|大?[约約][为為有]?|大概|[接将將]?近) ?$",
+        re.IGNORECASE,
+    ),
+    "under": re.compile(
+        r"(?:\b(?:under|less than|fewer than|below|at most|no more than)|不到|不足|低于|少于|不超[过過]) ?$",
+        re.I,
+    ),
+    "over": re.compile(
+        r"(?:\b(?:over|more than|above|at least)|超[过過]了?|逾|至少|高于) ?$", re.I
+    ),
+}
+_ZH_HEDGE = re.compile("(左右)|以上")
+_RANGE = re.compile(r" ?(?:[-–—~～至到]|to|through) ?", re.IGNORECASE)
+_LIST = re.compile(r",? (?:and|or) |, |[、和或]")
+_ZH_COUNTS = re.compile("[个個人名位次家种種项項条條件台座所本张張层層倍届屆岁部场場辆輛只篇份]")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．", "0123456789.")
+_UNIT_START = re.compile(r"[多余餘]?[ -]?(?=[^\s\d])")
+_LONGEST_UNIT = max(map(len, UNITS))
+_COUNTED = re.compile(rf"[多余餘]?(?:[ -]?[A-Za-z]+|[{HAN}]{{1,2}})")
+_BLANK = "\0"
+
+
+@lru_cache(maxsize=4096)
+def find(text: str) -> tuple[Quantity, ...]:
+    """Every quantity of a sentence, in order."""
+    rest = text.translate(_FULL_WIDTH)
+    found: list[Quantity] = []
+    for reader in (*(_date_reader(p) for p in _DATES), _times, _codes):
+        for quantity in list(reader(rest)):
+            found.append(quantity)
+            rest = (
+                rest[: quantity.start]
+                + _BLANK * (quantity.end - quantity.start)
+                + rest[quantity.end :]
+            )
+    amounts = [q for match in _AMOUNT.finditer(rest) if (q := _amount(rest, match))]
+    return tuple(sorted(found + _link(rest, amounts), key=lambda quantity: quantity.start))
+
+
+def _integer(text: str | None) -> int | None:
+    if text is None:
+        return None
+    if text[:3].lower() in _MONTHS:
+        return _MONTHS.index(text[:3].lower()) + 1
+    value = int(text) if text.isdigit() else _chinese(text)
+    return None if value is None else int(value)
+
+
+def _chinese(numeral: str) -> float | None:
+    import cn2an
+
+    try:
+        return float(
+            cn2an.cn2an(numeral.translate(str.maketrans("兩萬億點〇", "两万亿点零")), "normal")
+        )
+    except (ValueError, KeyError, IndexError):
+        return None
+
+
+def _date_reader(pattern: re.Pattern[str]):
+    def read(text: str) -> Iterator[Quantity]:
+        for match in pattern.finditer(text):
+            year, month, day = (_integer(match.groupdict().get(part)) for part in "ymd")
+            if month and day and month > 12:
+                month, day = day, month
+            named_alone = year is None and day is None and match[0].isascii()
+            if named_alone and not re.search(
+                r"\b(?:in|of|since|until|by|from|to|last|next) $",
+                text[max(0, match.start() - 8) : match.start()],
+                re.I,
+            ):
+                continue  # a person or a verb
+            end = match.end() - match[0].endswith(".")
+            yield Quantity(match.start(), end, "date", parts=(year, month, day), soft=named_alone)
+
+    return read
+
+
+def _times(text: str) -> Iterator[Quantity]:
+    for match in _TIME.finditer(text):
+        if match["word"]:
+            hour, minute, half = 12, 0, "p" if match["word"].lower() == "noon" else "a"
+        elif match["zh"]:
+            hour = _integer(match["zh_h"]) or 0
+            minute = 30 if match["zh_m"] == "半" else _integer(match["zh_m"]) or 0
+            half = "p" if match["zh"] in ("下午", "晚上", "中午") else "a"
+        else:
+            hour, minute, half = (
+                int(match["h"]),
+                int(match["m"] or 0),
+                (match["half"] or "").lower(),
+            )
+        hour = hour % 12 + 12 * (half == "p") if half else hour % 24
+        yield Quantity(*match.span(), "time", hour * 60 + minute, label=half)
+
+
+def _codes(text: str) -> Iterator[Quantity]:
+    for match in _CODE.finditer(text):
+        if not re.fullmatch(r"k?m[23]|[a-z]{3,}\d+", match[0]):
+            yield Quantity(*match.span(), "code", label=match[0].lower().replace("-", ""))
+
+
+def _in_words(text: str) -> float:
+    total = current = 0.0
+    for word in re.split("[ -]", text.lower()):
+        if word in _WORDS:
+            current += _WORDS[word]
+        elif word == "half":
+            current = 0.5
+        elif word in ("hundred", "dozen"):
+            current = (current or 1) * _SCALES[word]
+        elif word in _SCALES:
+            total, current = total + (current or 1) * _SCALES[word], 0
+    return total + current
+
+
+def _unit(text: str, at: int) -> tuple[str, float, int]:
+    """The dimension and size of the unit at `at`, and where it ends."""
+    if gap := _UNIT_START.match(text, at):
+        ahead = text[gap.end() : gap.end() + _LONGEST_UNIT + 1].lower() + " "
+        for length in range(len(ahead) - 1, 0, -1):
+            runs_on = (
+                ahead[length].isascii() and ahead[length].isalpha() and ahead[length - 1].isascii()
+            )
+            if ahead[:length] in UNITS and not runs_on:
+                return *UNITS[ahead[:length]], gap.end() + length
+    return "", 1, at
+
+
+def _amount(text: str, match: re.Match[str]) -> Quantity | None:
+    start, end = match.span()
+    step, rounded = 1.0, False
+    if digits := match["digits"]:
+        value: float | None = float(digits.replace(",", "").replace("−", "-"))
+        decimals = len(digits.partition(".")[2])
+        step, rounded = 10.0**-decimals, decimals > 0
+    else:
+        value = _in_words(match["words"]) if match["words"] else _chinese(match["han"] or "")
+    if value is None or start == end:
+        return None
+    if match["under"]:
+        top = float(match["mixed"] or value)
+        value = (value if match["mixed"] else 0) + top / int(match["under"])
+    currency = _CURRENCY.search(text, max(0, start - 4), start)
+    scale = _SCALE.match(text, end) if digits else None
+    if scale and not (scale[2] in ("m", "b") and not currency):
+        for word in [(scale[1] or scale[2]).lower()] if scale[1] or scale[2] else scale[3]:
+            value, step = value * _SCALES[word], step * _SCALES[word]
+        end, rounded = scale.end(), True
+    dimension, size, end = _unit(text, end)
+    if currency:
+        (dimension, size), start = UNITS[currency[1].lower()], currency.start()
+    elif match["percent"]:
+        dimension = "percent"
+    if match["han"] and not dimension and not _ZH_COUNTS.match(text, end) and len(match["han"]) < 2:
+        return None  # part of a word
+    hedge, start = _hedge(text, start, match.end(), end)
+    counted = _COUNTED.match(text, end)
+    label = "".join(terms(counted[0])[:1]) if counted else ""
+    soft = not digits and (value <= 1 or (value <= 10 and not dimension)) and not match["percent"]
+    soft |= text[max(0, start - 7) : start] == "out of " and value in (5, 10, 100)  # a scale's top
+    soft |= text.startswith(("seven days a week", "7 days a week", "24 hours a day"), match.start())
+    soft |= bool(match["han"] and re.fullmatch("[一二两三四五六七八九]{2}", match["han"]))
+    return Quantity(
+        start, end, "amount", value * size, dimension, size, step * size, rounded, hedge,
+        label=label, soft=soft,
+    )  # fmt: skip
+
+
+def _hedge(text: str, start: int, number_end: int, end: int) -> tuple[Hedge | None, int]:
+    for hedge, pattern in _HEDGES.items():
+        if found := pattern.search(text, max(0, start - 16), start):
+            return hedge, found.start()
+    if re.search("[多余餘+]", text[number_end : end + 1]):
+        return "over", start
+    if after := _ZH_HEDGE.match(text, end):
+        return "about" if after[1] else "over", start
+    return None, start
+
+
+def _link(text: str, amounts: list[Quantity]) -> list[Quantity]:
+    """In "3 to 5 kg" and "41, 44 and 47 kg", the last number's unit is every number's."""
+    for i in range(len(amounts) - 2, -1, -1):
+        first, second = amounts[i], amounts[i + 1]
+        gap = text[first.end : second.start]
+        between = gap == " and " and text[: first.start].lower().endswith("between ")
+        is_range = between or _RANGE.fullmatch(gap)
+        if is_year(first) and not second.dimension and is_range and second.value < 100:
+            second = replace(second, value=first.value // 100 * 100 + second.value)  # 1914-18
+        if not (is_range or _LIST.fullmatch(gap)) or (is_year(first) and not is_range):
+            continue
+        if first.dimension in ("", second.dimension) and first.size == 1:
+            scale = 1.0
+            if (
+                second.rounded
+                and not first.step > 1
+                and second.value / second.size > first.value * 999
+            ):
+                scale = 10.0 ** (
+                    4
+                    if re.search("[万萬]", text[second.start : second.end])
+                    else 8
+                    if re.search("[亿億]", text[second.start : second.end])
+                    else (len(str(int(second.value / second.size))) - 1) // 3 * 3
+                )
+            factor = scale * (second.size if not first.dimension else 1)
+            first = replace(
+                first, value=first.value * factor, step=first.step * factor,
+                dimension=second.dimension, size=first.size if first.dimension else second.size, label=second.label,
+            )  # fmt: skip
+        elif not second.dimension and is_range:
+            second = replace(second, dimension=first.dimension)  # $5-10
+        if is_range and first.dimension == second.dimension and first.value < second.value:
+            first = replace(first, other_end=second.value, soft=False)
+            second = replace(second, other_end=first.value, soft=False)
+        amounts[i : i + 2] = first, second
+    return amounts
+
+
+def is_year(quantity: Quantity) -> bool:
+    plain = quantity.kind == "amount" and not quantity.dimension and not quantity.rounded
+    return plain and 1000 <= quantity.value <= 2100 and quantity.end - quantity.start == 4
