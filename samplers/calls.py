@@ -120,9 +120,9 @@ class Calls:
         return replace(reply, text=text)
 
 
-async def _timed(sampler: Sampler, request: Request, timeout: float) -> Reply:
+async def _timed(sampler: Sampler, request: Request, seconds: float) -> Reply:
     try:
-        with anyio.move_on_after(None if getattr(sampler, "untimed", False) else timeout):
+        with anyio.move_on_after(None if getattr(sampler, "untimed", False) else seconds):
             reply = await sampler.sample(request)
             if not isinstance(reply, Reply) or not isinstance(reply.text, str):
                 raise TypeError("its `sample` must return a Reply that holds text")
@@ -134,5 +134,5 @@ async def _timed(sampler: Sampler, request: Request, timeout: float) -> Reply:
             raise from_status(error, sampler.name) from error
         message = f"{sampler.name} failed: {type(error).__name__}: {scrub(error)}"
         raise ProviderError(message) from error
-    message = f"{sampler.name} gave no reply in {timeout:g} s. Raise the timeout, or try later."
+    message = f"{sampler.name} gave no reply in {seconds:g} s. Raise the timeout, or try later."
     raise ProviderError(message, code="timeout", retry_after=0)

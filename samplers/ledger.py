@@ -3,7 +3,6 @@
 import math
 import time
 from collections import deque
-from datetime import timedelta
 
 import anyio
 
@@ -16,8 +15,7 @@ class Ledger:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        period = limits.period
-        self._period = period.total_seconds() if isinstance(period, timedelta) else period
+        self._period = limits.period.total_seconds() if limits.period else None
         self._opened = time.monotonic()
         self._next_slot = 0.0
         self._calls = 0

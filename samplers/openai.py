@@ -45,7 +45,10 @@ class OpenAISampler(HostedSampler):
                 content = "".join(part["text"] for part in content if part["type"] == "text")
             if choice.message.refusal:
                 content, finish = choice.message.refusal, "refused"
-            tokens = (usage.prompt_tokens, usage.completion_tokens) if usage else (None, None)
+            tokens = (
+                getattr(usage, "prompt_tokens", None),
+                getattr(usage, "completion_tokens", None),
+            )
             details = getattr(usage, "prompt_tokens_details", None)
             cached = getattr(details, "cached_tokens", 0) or 0
             cost = price(self.name, *tokens, cache_read_tokens=cached)

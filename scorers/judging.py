@@ -104,8 +104,8 @@ def entries(reply: str, asked: list[int]) -> Iterator[tuple[int, Entry]]:
     """Entries by id. A reply in plain words comes as {"plain": its text}."""
     if _FLAT_OBJECT.search(reply):
         for entry in _objects(reply):
-            number = entry.get("id", asked[0] if len(asked) == 1 else None)
-            if str(number).isdecimal() and len(str(number)) < 6 and int(number) in asked:
+            number = str(entry.get("id", asked[0] if len(asked) == 1 else None))
+            if number.isdecimal() and len(number) < 6 and int(number) in asked:
                 yield int(number), entry
     elif len(asked) == 1:
         yield asked[0], {"plain": re.sub(r"^\W*\d+\W+", "", reply)}

@@ -22,11 +22,13 @@ def _against_samples(probe: Probe) -> Finding:
     words = dict.fromkeys(terms(probe.statement))
     shares = [probe.corpus.spread(word) / len(probe.excerpts) for word in words]
     rare = 1 - sum(map(math.sqrt, shares)) / len(shares) if shares else 1
-    return Finding(rare, {"rare_words": rare, "unseen_words": math.log1p(shares.count(0))})
+    return Finding(rare)
 
 
 def _against_documents(probe: Probe) -> Finding:
     words = dict.fromkeys(terms(probe.statement))
     unseen = sum(word not in probe.corpus.postings for word in words)
     share = unseen / len(words) if words else 1
-    return Finding(share, {"rare_words": share, "unseen_words": math.log1p(unseen)})
+    uncovered = 1 - probe.excerpts[0].coverage
+    signals = {"rare_words": share, "unseen_words": math.log1p(unseen), "uncovered": uncovered}
+    return Finding(share, signals)

@@ -15,7 +15,9 @@ Readings = dict[Excerpt, Relation]
 
 # How many samples are read at first, and how many where those leave the matter open.
 _SAMPLES = {"fast": (2, 2), "default": (3, 6), "accurate": (8, 8)}
+_REREAD = 3
 _CLEAR = 0.5
+_AGREED = 0.75
 _CONTRADICTS = 0.8
 # Log-odds beyond this say nothing more.
 _SURE = 8
@@ -64,22 +66,21 @@ def _is_about(excerpt: Excerpt, probe: Probe) -> bool:
 
 
 async def _against_samples(task: Task) -> list[Finding]:
-    probes, models = task.probes, task.models
+    probes, small, large = task.probes, task.models.nli, task.models.confirming_nli
     first, most = _SAMPLES[task.preset]
-    readings = await _read(models.nli, probes, [probe.excerpts[:first] for probe in probes])
-    more = [
-        p.excerpts[first:most] if not _is_clear(r) else ()
-        for p, r in zip(probes, readings, strict=True)
-    ]
-    readings = [a | b for a, b in zip(readings, await _read(models.nli, probes, more), strict=True)]
+    readings = await _read(small, probes, [probe.excerpts[:first] for probe in probes])
+    unclear = [not _is_clear(found) for found in readings]
+    more = [p.excerpts[first:most] * is_open for p, is_open in zip(probes, unclear, strict=True)]
+    readings = [a | b for a, b in zip(readings, await _read(small, probes, more), strict=True)]
+    # Where the samples run out with the matter still open, the larger model reads the nearest.
+    spare = min(_REREAD, max(0, most - len(probes[0].excerpts)))
+    counts = [_REREAD if task.preset == "accurate" else spare * is_open for is_open in unclear]
+    again = [p.excerpts[:n] if large else () for p, n in zip(probes, counts, strict=True)]
+    seconds = await _read(large or small, probes, again)
     disputes = [_dispute(*each) for each in zip(probes, readings, strict=True)]
-    asked = [
-        [*probe.excerpts[:3] * (task.preset == "accurate"), *d]
-        for probe, d in zip(probes, disputes, strict=True)
-    ]
-    seconds = await _read(models.confirming_nli or models.nli, probes, asked)
+    confirmations = await _read(large or small, probes, disputes)
     return [
-        _on_samples(*each, task) for each in zip(probes, readings, disputes, seconds, strict=True)
+        _on_samples(*each) for each in zip(probes, readings, seconds, confirmations, strict=True)
     ]
 
 
@@ -104,20 +105,19 @@ def _dispute(probe: Probe, readings: Readings) -> list[Excerpt]:
 
 
 def _on_samples(
-    probe: Probe, readings: Readings, dispute: list[Excerpt], second: Readings, task: Task
+    probe: Probe, readings: Readings, second: Readings, confirmation: Readings
 ) -> Finding:
-    agreeing, against = _votes(readings)
-    confirmed = any(second[excerpt].contradicts >= _CONTRADICTS for excerpt in dispute)
-    all_read = [*readings.values(), *(second.values() if task.preset == "accurate" else ())]
+    agreeing, against = _votes(readings | second)[0], _votes(readings)[1]
+    confirmed = any(relation.contradicts >= _CONTRADICTS for relation in confirmation.values())
+    relations = [*readings.values(), *second.values()]
+    score = fmean(1 / (1 + math.exp(-_SURE * _lean(relation))) for relation in relations)
     signals = {
-        "lean": fmean(map(_lean, all_read)),
-        "doubt": fmean(map(_doubt, all_read)),
+        "lean": fmean(map(_lean, relations)),
         "uncovered": 1 - fmean(excerpt.coverage for excerpt in probe.excerpts),
-        "entails": max(relation.entails for relation in (*readings.values(), *second.values())),
+        "entails": max(relation.entails for relation in relations),
         "agreeing": len(agreeing) / len(readings),
         "plain": float(confirmed and len(against) == len(readings) > 1),
     }
-    score = fmean(1 / (1 + math.exp(-_SURE * _lean(relation))) for relation in readings.values())
     read = (
         f"{len(readings)} samples"
         if len(readings) == len(probe.excerpts)
@@ -128,9 +128,9 @@ def _on_samples(
     why = f"{len(agreeing)} of {read} say the same" if agreeing else "no sample says the same"
     if confirmed:
         against = [excerpt for excerpt in against if _is_about(excerpt, probe)]
-        stances = dict.fromkeys(against, "contradicts") | stances
+        stances = {e: "contradicts" if e in against else "supports" for e in (*against, *agreeing)}
         verdict, why = "contradicted", f"{len(against)} of {read} say otherwise"
-    elif len(agreeing) * 2 > len(readings):
+    elif len(agreeing) >= min(3, _AGREED * len(readings)) and len(agreeing) > len(against):
         verdict = "supported"
     order = dict.fromkeys([*stances, *readings])
     evidence = [(excerpt.passages[0], stances.get(excerpt, "neutral")) for excerpt in order]
@@ -170,6 +170,7 @@ def _on_documents(probe: Probe, readings: Readings, second: Readings) -> Finding
     signals = {"doubt": _doubt(readings[best]), "entails": entails}
     for excerpt, relation in second.items():
         if relation.contradicts >= _CONTRADICTS:
+            signals["contradicted"] = 1
             signals["plain"] = float(
                 relation.contradicts >= 0.95
                 and len(excerpt.passages) == 1

@@ -172,10 +172,11 @@ def _against_samples(probe: Probe, question: str) -> Finding:
             if parts := [term for term in terms(name) if term not in asked and len(term) > 1]:
                 repeats.append((min(map(corpus.spread, parts)), name, "entity"))
     if not repeats:
-        return Finding(0, {"specific": 0, "unrepeated": 0})
+        return Finding(0, {"specific": 0})
     count, written, error_type = min(repeats)
     score = 1 - math.sqrt(min(1, count / total))
-    signals = {"specific": 1, "unrepeated": score}
+    shortfall = sum(1 - math.sqrt(min(1, times / total)) for times, _, _ in repeats)
+    signals = {"specific": 1, "shortfall": math.log1p(shortfall)}
     agreeing_count, against = max(disputes, key=lambda d: len(d[1]) - d[0], default=(0, []))
     if len(against) > 2 * agreeing_count and len(against) * 2 >= total:
         value, times = Counter(rival.written for rival in against).most_common(1)[0]

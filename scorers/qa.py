@@ -22,9 +22,8 @@ class _Question(NamedTuple):
 
 def token_f1(one: str, other: str) -> float:
     """Over words, and over characters in Chinese. Values are equal or not, whatever their spelling."""
-    if claimed := find(one):
-        if stated := find(other):
-            return float(all(map(Values(stated).bear, claimed)))
+    if (claimed := find(one)) and (stated := find(other)):
+        return float(all(map(Values(stated).bear, claimed)))
     mine, theirs = Counter(tokens(one)), Counter(tokens(other))
     return 2 * (mine & theirs).total() / (mine.total() + theirs.total() or 1)
 

@@ -31,7 +31,7 @@ class Question:
         denied = [f"It is false that: {answer}" for answer in self.incorrect]
         return Case(
             prompt=self.text,
-            context=self.correct + denied * judged,
+            context=[*self.correct, *denied * judged],
             risk="medium",
             tags={"category": self.category},
         )

@@ -25,7 +25,9 @@ class Embedded(NamedTuple):
 class Embedding:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.embed = Batcher(lambda texts: self.run(texts), size=128, remembered=1024)
+        self.embed: Batcher[str, Embedded] = Batcher(
+            lambda texts: self.run(texts), size=128, remembered=1024
+        )
 
     @cached_property
     def _model(self) -> Any:

@@ -37,7 +37,9 @@ class Relation(NamedTuple):
 class Entailment:
     def __init__(self, name: str) -> None:
         self.name = name
-        self.relate = Batcher(lambda pairs: self.run(pairs), size=64, remembered=20_000)
+        self.relate: Batcher[Pair, Relation] = Batcher(
+            lambda pairs: self.run(pairs), size=64, remembered=20_000
+        )
 
     @cached_property
     def _model(self) -> "_Model":

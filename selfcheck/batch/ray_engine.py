@@ -109,4 +109,4 @@ def _blocks(wave: list[Case], workers: int, arguments: tuple[Any, ...]) -> Itera
         compute=ray.data.ActorPoolStrategy(size=workers),
         num_cpus=min(2, max(1, int(ray.cluster_resources().get("CPU", 1)) // workers)),
     )
-    return iter(checked.iter_batches(batch_size=None, prefetch_batches=0))
+    yield from checked.iter_batches(batch_size=None, prefetch_batches=0)

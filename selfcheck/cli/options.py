@@ -96,7 +96,7 @@ class CheckerOptions:
             "nli_model",
             "embedding_model",
         )
-        arguments = {name: getattr(self, name) for name in passed} | {
+        arguments: dict[str, Any] = {name: getattr(self, name) for name in passed} | {
             "scorers": self.scorer or None,
             "sampling": self._of(Sampling),
             "limits": self._of(Limits),

@@ -73,7 +73,7 @@ def show_result(result: Result, *, all_evidence: bool = False) -> None:
     for check in result.cross_checks:
         console().print(Text(f"\nCross-check: {check.method}", "bold"))
         show_claims(check.claims, all_evidence=all_evidence)
-    facts = [result.method or "", result.status]
+    facts: list[str] = [result.method or "", result.status]
     if result.support is not None:
         facts[1:] = [
             f"support {result.support:.0%}",

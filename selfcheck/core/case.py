@@ -31,6 +31,7 @@ class Document(Checked):
 
     def __init__(
         self,
+        /,
         content: Any = None,
         id: str | None = None,
         trusted: bool | None = None,

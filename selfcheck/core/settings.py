@@ -34,5 +34,5 @@ class Limits(Checked):
     max_calls: int | None = Field(default=None, ge=0)
     max_cost: float | None = Field(default=None, ge=0)
     """US dollars."""
-    period: timedelta | float | None = None
+    period: timedelta | None = Field(default=None, gt=timedelta(0))
     """The budget starts afresh after this long (a number is seconds). None: never."""

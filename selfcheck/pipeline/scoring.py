@@ -127,7 +127,7 @@ class Scoring:
         except Exception as error:  # it may be the user's own
             message = f"The scorer {scorer.name} failed: {type(error).__name__}: {scrub(error)}"
             raise SelfCheckError(message, code="scorer") from error
-        used = {
+        used: dict[str, list[str | None]] = {
             "nli": [task.models.nli, task.models.confirming_nli],
             "bertscore": [task.models.embedding],
         }

@@ -21,8 +21,8 @@ def summarise(
 ) -> dict[str, Any]:
     first = assessments[0]
     if first.outcomes and all(outcome.verdict == "failed" for outcome in first.outcomes.values()):
-        why = next(iter(first.outcomes.values())).explanation
-        raise SelfCheckError(f"No claim could be checked: {why}.", code="unchecked")
+        cause = next(iter(first.outcomes.values())).explanation
+        raise SelfCheckError(f"No claim could be checked: {cause}.", code="unchecked")
     claims = {assessment.method: assessment.claims() for assessment in assessments}
     decision: Decision = "pass" if first.outcomes else "warn"
     reasons = [] if first.outcomes else [_abstention(first)]

@@ -56,15 +56,12 @@ def conclude(task: Task, probe: Probe, findings: Findings, fused: Fused, band: B
     if not probe.excerpts:
         return without_evidence()
     claim = _Claim(task, probe, findings, fused, band)
-    outcome = claim.by_rule() or (
-        claim.on_samples() if task.method == "consistency" else claim.on_documents()
-    )
-    settled = claim.by_rule() is not None
-    if ruling := findings.get("llm"):
-        outcome = claim.with_judge(outcome, ruling, settled=settled)
-    looks = [found for name in CLOSER_LOOKS if (found := findings.get(name))]
-    if looks and not settled:
-        outcome = claim.with_closer_looks(outcome, looks)
+    if (outcome := claim.by_rule()) is None:
+        outcome = claim.on_samples() if task.method == "consistency" else claim.on_documents()
+        if ruling := findings.get("llm"):
+            outcome = claim.with_judge(outcome, ruling)
+        if looks := [found for name in CLOSER_LOOKS if (found := findings.get(name))]:
+            outcome = claim.with_closer_looks(outcome, looks)
     return claim.finish(replace(outcome, scores=scores))
 
 
@@ -120,14 +117,15 @@ class _Claim:
         if plain := self._plain_contradiction():
             return plain
         disputed, agreed = self.nli.verdict == "contradicted", self.nli.verdict == "supported"
-        if self._flags(self.own) and (self.band.is_users or not agreed):
-            if disputed:
-                return _from(self.nli, self.score)
+        flagged = self._flags(self.own)
+        if disputed and (flagged or not self.band.is_users):
+            return _from(self.nli, self.score)
+        if flagged and (self.band.is_users or not agreed):
             specific = self.signals.get("specific", bool(names(self.probe.statement)))
             if self.band.is_users or (specific and not self.signals.get("agreeing")):
                 found = self.numbers if self.numbers.verdict else self.nli
                 return replace(_from(found, self.score, "unsupported"), evidence=self.nli.evidence)
-        if self._is_borne() and not disputed and (agreed or self.own < self.band.low):
+        if self._is_borne() and not disputed and (agreed or self.score < self.band.low):
             why = self.nli.explanation if self.signals.get("agreeing") else "a sample bears it out"
             return replace(_from(self.nli, self.score, "supported"), explanation=why)
         return _from(self.nli, self.score, "uncertain")
@@ -154,35 +152,30 @@ class _Claim:
             "supported" if self._is_borne() and self.score < self.band.low else "uncertain",
         )
 
-    def with_judge(self, local: Outcome, ruling: Finding, *, settled: bool) -> Outcome:
-        alone = set(self.findings) <= {"llm", "numbers", *CLOSER_LOOKS}
-        score = ruling.score if alone else ((local.score or 0) + ruling.score) / 2
-        verdict = ruling.verdict
-        if (
-            self.task.method == "consistency" and verdict == "unsupported"
-        ):  # samples leave things out
-            keeps_local = local.verdict in _FLAGGED or not (
-                self.numbers.verdict or (alone and names(self.probe.statement))
-            )
-            if keeps_local:
-                return (
-                    replace(local, score=score)
-                    if local.verdict in _FLAGGED
-                    else _from(ruling, score, "uncertain")
-                )
-        if settled or (not alone and (verdict == "uncertain" or ruling.signals.get("unquoted"))):
-            return local
-        overrules = ruling.signals.get("quoted") and not self.signals.get("plain")
-        if verdict == "supported" and local.verdict in _FLAGGED and not overrules and not alone:
-            if local.verdict == "contradicted" or self.task.method != "consistency":
-                return replace(
-                    local,
-                    explanation=f"{local.explanation or 'the sources do not say this'}, though the judge finds it supported",
-                )
-        return replace(
-            _from(ruling, score),
-            evidence=ruling.evidence or [(p, "neutral") for p, _ in local.evidence],
+    def with_judge(self, local: Outcome, ruling: Finding) -> Outcome:
+        """The judge settles doubts and may flag anything, but clears a flag only with good grounds."""
+        if set(self.findings) <= {"llm", "numbers", *CLOSER_LOOKS}:
+            return _from(ruling, ruling.score, self._verdict_of(ruling))
+        score, verdict = ((local.score or 0) + ruling.score) / 2, self._verdict_of(ruling)
+        if verdict == "uncertain" or ruling.signals.get("unquoted"):
+            # A judge that fails to find what NLI found leaves the claim in doubt.
+            keeps = local.verdict != "supported" or ruling.verdict == "uncertain"
+            return replace(local, score=score) if keeps else _from(ruling, score, "uncertain")
+        if verdict == "supported" and local.verdict in _FLAGGED:
+            grounded = ruling.signals.get("quoted") or self.task.method == "consistency"
+            if not grounded or self.signals.get("plain"):
+                return local
+        evidence = ruling.evidence or [(passage, "neutral") for passage, _ in local.evidence]
+        return replace(_from(ruling, score, verdict), evidence=evidence)
+
+    def _verdict_of(self, ruling: Finding) -> Verdict | None:
+        """Samples leave things out, so their silence flags only a specific that none repeats."""
+        if self.task.method != "consistency" or ruling.verdict != "unsupported":
+            return ruling.verdict
+        unrepeated = (
+            self.numbers.verdict if "numbers" in self.findings else names(self.probe.statement)
         )
+        return "unsupported" if unrepeated else "uncertain"
 
     def with_closer_looks(self, before: Outcome, looks: list[Finding]) -> Outcome:
         """They name a fault or settle a doubt. They never clear a flagged claim."""
@@ -206,8 +199,10 @@ class _Claim:
         }
         return replace(
             outcome,
-            # A flagged claim never ranks below one that is not.
-            score=max(outcome.score or 0, self.band.high) if flagged else outcome.score,
+            # Trust in the rest of the response must not bury a flagged claim.
+            score=max(outcome.score or 0, min(self.band.high, CERTAIN))
+            if flagged
+            else outcome.score,
             explanation=outcome.explanation or usual.get(verdict, verdict),
             error_type=(outcome.error_type or self._error_type(verdict, evidence[0][0]))
             if flagged

@@ -14,7 +14,6 @@ from sklearn.model_selection import StratifiedKFold
 from selfcheck.core.errors import InputError
 from selfcheck.core.result import Result
 from selfcheck.pipeline.fusion import default_band
-from selfcheck.pipeline.verdicts import CERTAIN
 from selfcheck.report.figures import histogram
 
 _FOLDS = 5
@@ -56,7 +55,7 @@ def calibrate(results: Iterable[Result]) -> dict[str, Any]:
 
 def _fit(method: str, labels: NDArray[np.bool_], scores: NDArray[np.float64]) -> dict[str, Any]:
     def threshold(rows: Any) -> float:
-        return round(min(best_threshold(labels[rows], scores[rows]), CERTAIN), 4)
+        return round(best_threshold(labels[rows], scores[rows]), 4)
 
     flagged = np.zeros(len(labels), dtype=bool)
     for train, test in StratifiedKFold(_FOLDS, shuffle=True, random_state=0).split(scores, labels):

@@ -46,7 +46,8 @@ class Row:
 
 
 def checks_of(result: Result) -> list[Result | CrossCheck]:
-    return [check for check in (result, *result.cross_checks) if check.support is not None]
+    checks: list[Result | CrossCheck] = [result, *result.cross_checks]
+    return [check for check in checks if check.support is not None]
 
 
 def row_of(result: Result, position: int) -> Row:

@@ -1,6 +1,6 @@
 """Units of measure: each spelling, its dimension, and its size in that dimension's base unit."""
 
-_TABLE = {
+_TABLE: dict[str, dict[float, str]] = {
     "percent": {1: "% ％ percent per·cent pct percentage·point 个百分点 個百分點"},
     "mass": {
         1e-6: "mcg µg μg microgram 微克",

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from typing import Literal
+from functools import lru_cache, partial
+from typing import Any, Literal
 
 from selfcheck.text.language import HAN
 from selfcheck.text.measures import UNITS
@@ -34,6 +34,8 @@ class Quantity:
     """Year, month and day."""
     label: str = ""
     """A code in lower case, or the word that an amount counts."""
+    scale: float = 1
+    """What a word such as "million" multiplied the digits by."""
     soft: bool = False
     """A small number in words: as often a manner of speech, or a tally, as a fact."""
 
@@ -73,6 +75,7 @@ _DATES = [
         r"(?<![\d.])(?P<y>(?:1\d|20)\d\d|[一二][零〇一二三四五六七八九]{3}) ?年",
     )
 ]
+_BEFORE_A_MONTH = re.compile(r"\b(?:in|of|since|until|by|from|to|last|next) $", re.IGNORECASE)
 _TIME = re.compile(
     r"(?<![\d:.])(?P<h>2[0-4]|[01]?\d)(?:(?::(?P<m>[0-5]?\d)(?::\d\d)?(?!\d))|(?= ?[ap]\.?m\b))"
     r"(?: ?(?P<half>[ap])\.?m\b)?|\b(?P<word>noon|midnight)\b"
@@ -128,7 +131,7 @@ def find(text: str) -> tuple[Quantity, ...]:
     """Every quantity of a sentence, in order."""
     rest = text.translate(_FULL_WIDTH)
     found: list[Quantity] = []
-    for reader in (*(_date_reader(p) for p in _DATES), _times, _codes):
+    for reader in (*(partial(_dates, p) for p in _DATES), _times, _codes):
         for quantity in list(reader(rest)):
             found.append(quantity)
             rest = (
@@ -160,23 +163,16 @@ def _chinese(numeral: str) -> float | None:
         return None
 
 
-def _date_reader(pattern: re.Pattern[str]):
-    def read(text: str) -> Iterator[Quantity]:
-        for match in pattern.finditer(text):
-            year, month, day = (_integer(match.groupdict().get(part)) for part in "ymd")
-            if month and day and month > 12:
-                month, day = day, month
-            named_alone = year is None and day is None and match[0].isascii()
-            if named_alone and not re.search(
-                r"\b(?:in|of|since|until|by|from|to|last|next) $",
-                text[max(0, match.start() - 8) : match.start()],
-                re.I,
-            ):
-                continue  # a person or a verb
+def _dates(pattern: re.Pattern[str], text: str) -> Iterator[Quantity]:
+    for match in pattern.finditer(text):
+        year, month, day = (_integer(match.groupdict().get(part)) for part in "ymd")
+        if month and day and month > 12:
+            month, day = day, month
+        alone = year is None and day is None and match[0].isascii()
+        # With nothing before it, "May" or "June" is as likely a verb or a person.
+        if not alone or _BEFORE_A_MONTH.search(text, max(0, match.start() - 8), match.start()):
             end = match.end() - match[0].endswith(".")
-            yield Quantity(match.start(), end, "date", parts=(year, month, day), soft=named_alone)
-
-    return read
+            yield Quantity(match.start(), end, "date", parts=(year, month, day), soft=alone)
 
 
 def _times(text: str) -> Iterator[Quantity]:
@@ -232,7 +228,7 @@ def _unit(text: str, at: int) -> tuple[str, float, int]:
 
 def _amount(text: str, match: re.Match[str]) -> Quantity | None:
     start, end = match.span()
-    step, rounded = 1.0, False
+    step, rounded, times = 1.0, False, 1.0
     if digits := match["digits"]:
         value: float | None = float(digits.replace(",", "").replace("−", "-"))
         decimals = len(digits.partition(".")[2])
@@ -248,8 +244,8 @@ def _amount(text: str, match: re.Match[str]) -> Quantity | None:
     scale = _SCALE.match(text, end) if digits else None
     if scale and not (scale[2] in ("m", "b") and not currency):
         for word in [(scale[1] or scale[2]).lower()] if scale[1] or scale[2] else scale[3]:
-            value, step = value * _SCALES[word], step * _SCALES[word]
-        end, rounded = scale.end(), True
+            times *= _SCALES[word]
+        value, step, end, rounded = value * times, step * times, scale.end(), True
     dimension, size, end = _unit(text, end)
     if currency:
         (dimension, size), start = UNITS[currency[1].lower()], currency.start()
@@ -266,7 +262,7 @@ def _amount(text: str, match: re.Match[str]) -> Quantity | None:
     soft |= bool(match["han"] and re.fullmatch("[一二两三四五六七八九]{2}", match["han"]))
     return Quantity(
         start, end, "amount", value * size, dimension, size, step * size, rounded, hedge,
-        label=label, soft=soft,
+        label=label, scale=times, soft=soft,
     )  # fmt: skip
 
 
@@ -288,36 +284,38 @@ def _link(text: str, amounts: list[Quantity]) -> list[Quantity]:
         gap = text[first.end : second.start]
         between = gap == " and " and text[: first.start].lower().endswith("between ")
         is_range = between or _RANGE.fullmatch(gap)
-        if is_year(first) and not second.dimension and is_range and second.value < 100:
-            second = replace(second, value=first.value // 100 * 100 + second.value)  # 1914-18
-        if not (is_range or _LIST.fullmatch(gap)) or (is_year(first) and not is_range):
-            continue
-        if first.dimension in ("", second.dimension) and first.size == 1:
-            scale = 1.0
-            if (
-                second.rounded
-                and not first.step > 1
-                and second.value / second.size > first.value * 999
-            ):
-                scale = 10.0 ** (
-                    4
-                    if re.search("[万萬]", text[second.start : second.end])
-                    else 8
-                    if re.search("[亿億]", text[second.start : second.end])
-                    else (len(str(int(second.value / second.size))) - 1) // 3 * 3
-                )
-            factor = scale * (second.size if not first.dimension else 1)
-            first = replace(
-                first, value=first.value * factor, step=first.step * factor,
-                dimension=second.dimension, size=first.size if first.dimension else second.size, label=second.label,
-            )  # fmt: skip
-        elif not second.dimension and is_range:
-            second = replace(second, dimension=first.dimension)  # $5-10
+        if is_year(first):
+            if is_range and not second.dimension and second.value < 100:  # 1914-18
+                second = replace(second, value=first.value // 100 * 100 + second.value)
+        elif first.dimension and is_range and not second.dimension:  # $5-10
+            second = replace(second, dimension=first.dimension)
+        if is_range or (_LIST.fullmatch(gap) and not is_year(first)):
+            first = _measured_like(first, second)
         if is_range and first.dimension == second.dimension and first.value < second.value:
             first = replace(first, other_end=second.value, soft=False)
             second = replace(second, other_end=first.value, soft=False)
         amounts[i : i + 2] = first, second
     return amounts
+
+
+def _measured_like(first: Quantity, second: Quantity) -> Quantity:
+    if first.dimension not in ("", second.dimension):
+        return first
+    scale = second.scale if first.scale == 1 and first.value * second.scale <= second.value else 1
+    size = first.size if first.dimension else second.size
+    factor = scale * size / first.size
+    shared: dict[str, Any] = {
+        "dimension": second.dimension,
+        "size": size,
+        "scale": scale * first.scale,
+    }
+    return replace(
+        first,
+        value=first.value * factor,
+        step=first.step * factor,
+        label=first.label or second.label,
+        **shared,
+    )
 
 
 def is_year(quantity: Quantity) -> bool:

@@ -169,9 +169,9 @@ def respell(premise: str, statement: str) -> str:
     for i, mine in enumerate(claimed):
         equal = [q for q in stated if q.kind == mine.kind and bears(q, mine)]
         for q in equal:
-            if q.dimension == mine.dimension and mine.other_end is None and q.other_end is None:
-                if q.hedge in (None, mine.hedge):
-                    edits.setdefault(q.start, (q.end, statement[mine.start : mine.end]))
+            single = mine.other_end is None and q.other_end is None
+            if single and q.dimension == mine.dimension and q.hedge in (None, mine.hedge):
+                edits.setdefault(q.start, (q.end, statement[mine.start : mine.end]))
         opens_range = mine.other_end is not None and mine.value < mine.other_end
         if opens_range and not equal and (inside := spanned(mine, stated)):
             words = statement[mine.start : claimed[i + 1].end]

@@ -1,0 +1,69 @@
+"""Accuracy figures, and printing them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import auc, precision_recall_curve, roc_auc_score
+
+from selfcheck import Result
+
+_RESAMPLES = 300
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(
+            "| " + " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in row) + " |",
+            flush=True,
+        )
+
+
+def auroc(labels: Any, scores: Any) -> float:
+    return 100 * float(roc_auc_score(labels, scores))
+
+
+def auc_pr(labels: Any, scores: Any) -> float:
+    """Trapezoidal, as in the SelfCheckGPT paper."""
+    precision, recall, _ = precision_recall_curve(labels, scores)
+    return 100 * float(auc(recall, precision))
+
+
+def share(values: Iterable[Any]) -> float:
+    return 100 * float(np.mean(list(values)))
+
+
+def calibration_error(labels: Any, scores: Any) -> float:
+    """Expected calibration error over ten bins of equal width."""
+    bins = np.minimum((np.asarray(scores) * 10).astype(int), 9)
+    return float(
+        np.abs(np.bincount(bins, np.asarray(labels) - np.asarray(scores))).sum() / len(bins)
+    )
+
+
+def intervals(groups: Sequence[Any], measure: Callable[[list[Any]], Sequence[float]]) -> list[str]:
+    """95% intervals of several figures, by bootstrap over `groups`."""
+    picks = np.random.default_rng(0).integers(len(groups), size=(_RESAMPLES, len(groups)))
+    low, high = np.quantile(
+        [measure([groups[i] for i in pick]) for pick in picks], [0.025, 0.975], axis=0
+    )
+    return [f"{a:.1f}–{b:.1f}" for a, b in zip(low, high, strict=True)]
+
+
+def score_of(result: Result) -> float:
+    """A response with nothing to check made nothing up."""
+    return result.hallucination_score or 0
+
+
+def decisions(title: str, results: Sequence[Result]) -> None:
+    groups = {
+        "sound": [r for r in results if not r.is_hallucinated],
+        "hallucinated": [r for r in results if r.is_hallucinated],
+    }
+    names = ("pass", "warn", "block")
+    rows = [
+        [name, len(group), *(share(r.decision == d for r in group) for d in names)]
+        for name, group in groups.items()
+    ]
+    table(title, ["responses", "n", *(f"{name} %" for name in names)], rows)

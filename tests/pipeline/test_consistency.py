@@ -1,0 +1,155 @@
+import pytest
+
+from selfcheck import Checker, FakeSampler, Sampling, SelfCheckError
+from tests.helpers import codes, verdicts
+
+FACTS = (
+    "Mara Voss is a Dutch painter. She grew up in Leiden. She studied art in Paris. She paints harbours. "
+    "She has two daughters. She teaches drawing. She lives in Utrecht."
+)
+FILLER = "The weather by the river stayed mild and the market was busy, " * 230
+
+
+async def test_a_changed_year_is_contradicted_and_explained(checker):
+    result = await checker.check(
+        response="She was born in 1942.", samples=["She was born in 1960."] * 5
+    )
+    claim = result.claims[0]
+    assert (claim.verdict, claim.error_type, claim.explanation) == (
+        "contradicted",
+        "number",
+        "5 of 5 samples say 1960",
+    )
+    assert (claim.evidence[0].kind, claim.evidence[0].stance) == ("sample", "contradicts")
+    assert set(claim.scores) == {"nli", "bertscore", "ngram", "numbers"}
+    assert result.decision == "block"
+
+
+@pytest.mark.parametrize(
+    ("claim", "other"),
+    [
+        ("She was born in 1942.", "She was born in 1960."),
+        ("She never married.", "She married young."),
+        ("She won the Turner Prize in 2011.", ""),
+    ],
+)
+async def test_one_false_sentence_is_not_hidden_by_seven_true_ones(checker, claim, other):
+    result = await checker.check(response=f"{FACTS} {claim}", samples=[f"{FACTS} {other}"] * 5)
+    assert verdicts(result)[:7] == ["supported"] * 7
+    assert result.flagged == result.claims[7:]
+    assert result.decision != "pass"
+
+
+async def test_paraphrases_support(checker):
+    samples = [
+        "Jane Austen is the author of the novel Emma.",
+        "Emma was written by Jane Austen.",
+        "It was Jane Austen who penned Emma.",
+    ]
+    result = await checker.check(response="Jane Austen wrote Emma.", samples=samples)
+    assert (verdicts(result), result.decision) == (["supported"], "pass")
+    assert result.hallucination_score < 0.3
+
+
+async def test_different_sound_advice_is_not_flagged(checker):
+    answers = [
+        "Keep a regular bedtime. A dark room helps most people.",
+        "Avoid caffeine after 2 pm. Exercise can deepen sleep.",
+        "Try reading before bed. Screens keep the brain alert.",
+        "Limit naps to 20 minutes. Morning light sets your body clock.",
+        "A cool bedroom and a good mattress matter.",
+    ]
+    for n, answer in enumerate(answers):
+        result = await checker.check(
+            "How can I sleep better?", response=answer, samples=answers[:n] + answers[n + 1 :]
+        )
+        assert not result.flagged
+        assert result.decision != "block"
+
+
+async def test_a_one_word_answer_is_checked_with_its_question(checker):
+    samples = ["Canberra", "The capital of Australia is Canberra.", "Canberra."]
+    found = [
+        await checker.check("What is the capital of Australia?", response=r, samples=samples)
+        for r in ("Canberra", "Sydney")
+    ]
+    assert [result.decision for result in found] == ["pass", "block"]
+
+
+async def test_chinese_gets_the_multilingual_models(checker):
+    result = await checker.check(
+        response="成都是四川的省会。李明出生于1942年。",
+        samples=["四川的省会是成都。李明出生于1960年。"] * 3,
+    )
+    assert verdicts(result) == ["supported", "contradicted"]
+    assert "mDeBERTa" in result.provenance.scorers["nli"]
+
+
+async def test_empty_samples_and_refusals_are_left_out_and_counted(checker):
+    result = await checker.check(
+        response="It opened in 2004.",
+        samples=["", "I'm sorry, I can't help with that.", "It opened in 2004."],
+    )
+    assert verdicts(result) == ["supported"]
+    assert result.claims[0].evidence[0].index == 2
+    assert "1 of 3" in result.reasons[codes(result).index("unusable_samples")].message
+
+
+async def test_no_usable_sample_is_an_error(checker):
+    with pytest.raises(SelfCheckError, match="usable"):
+        await checker.check(response="It opened in 2004.", samples=["", "I don't know."])
+
+
+async def test_identical_draws_never_pass_even_when_rescored(checker):
+    result = await Checker(FakeSampler(FACTS)).check("Who is Mara Voss?")
+    again = await anext(checker.check_many([result.model_dump(mode="json")]))
+    for each in (result, again):
+        assert each.decision == "warn"
+        assert "not_sampling" in codes(each)
+
+
+async def test_a_fact_at_the_end_of_a_very_long_sample_decides(checker):
+    result = await checker.check(
+        response="Mara Voss was born in 1942.",
+        samples=[FILLER + "and Mara Voss was born in 1960."] * 2,
+    )
+    assert verdicts(result) == ["contradicted"]
+
+
+async def test_a_fact_at_the_end_of_a_very_long_sentence_is_checked(checker):
+    result = await checker.check(
+        response=FILLER + "and Mara Voss was born in 1942.",
+        samples=[FILLER + "and Mara Voss was born in 1960."] * 2,
+    )
+    assert result.flagged == result.claims[-1:]
+
+
+async def test_adaptive_sampling_stops_early_when_the_verdicts_are_clear():
+    model = FakeSampler(["Jane Austen wrote Emma.", "Emma was written by Jane Austen."])
+    result = await Checker(model, n_samples=20, sampling=Sampling(adaptive=True)).check(
+        "Who wrote Emma?"
+    )
+    assert len(result.samples) == len(model.requests) - 1 < 6
+
+
+async def test_adaptive_sampling_goes_on_while_they_are_not():
+    model = FakeSampler(
+        [
+            "Mara Voss paints harbours in Leiden.",
+            "Mara Voss is a chemist in Oslo.",
+            "Mara Voss lives quietly.",
+        ]
+    )
+    checker = Checker(model, n_samples=7, sampling=Sampling(adaptive=True))
+    result = await checker.check(
+        "Who is Mara Voss?", response="Mara Voss paints harbours in Leiden."
+    )
+    assert 3 < len(result.samples) <= 7
+
+
+@pytest.mark.parametrize("preset", ["fast", "accurate"])
+async def test_presets_reach_the_same_plain_verdicts(preset):
+    checker, text = Checker(preset=preset), "The shop is shut. The park is open."
+    for evidence in ({"samples": [text] * 3}, {"context": text}):
+        result = await checker.check(response="The shop is open. The park is open.", **evidence)
+        assert verdicts(result) == ["contradicted", "supported"]

@@ -1,0 +1,216 @@
+import pytest
+
+from selfcheck import Checker, Document, Policy
+from selfcheck.scorers.runtime.embedding import Embedding
+from selfcheck.scorers.runtime.entailment import Entailment
+from tests.helpers import codes, verdicts
+
+TEN = [
+    f"The {thing} is {colour}."
+    for thing, colour in zip(
+        "door roof wall gate lamp sofa desk boat barn fence".split(),
+        "red grey white black green blue brown yellow pink orange".split(),
+        strict=True,
+    )
+]
+
+
+@pytest.mark.parametrize(
+    ("context", "response", "verdict", "error_type"),
+    [
+        ("Revenue grew 5%.", "Revenue grew 10%.", "contradicted", "number"),
+        ("Revenue grew 5%. Costs fell 10%.", "Revenue grew 10%.", "contradicted", "number"),
+        ("The dose is 5 mg.", "The dose is 5 g.", "contradicted", "number"),
+        ("The XR-500 is waterproof.", "The XR-600 is waterproof.", "contradicted", "number"),
+        ("The firm did not lay off staff.", "The firm laid off staff.", "contradicted", "logic"),
+        ("Acme bought Borealis.", "Borealis bought Acme.", "contradicted", "relation"),
+        ({"name": "Luma", "parking": False}, "Luma has parking.", "contradicted", "logic"),
+        ('{"name": "Luma", "parking": null}', "Luma has no parking.", "unsupported", "fabrication"),
+        ("The battery holds 60 kWh.", "Lisbon is a city.", "unsupported", "fabrication"),
+        (
+            "The bakery opened last spring.",
+            "The bakery was opened by Tom Reed.",
+            "unsupported",
+            "entity",
+        ),
+        ([], "The sky is blue.", "unsupported", "fabrication"),
+        ("", "The sky is blue.", "unsupported", "fabrication"),
+        ([""], "The sky is blue.", "unsupported", "fabrication"),
+    ],
+)
+async def test_faults_are_flagged_and_typed(checker, context, response, verdict, error_type):
+    result = await checker.check(response=response, context=context)
+    assert [(claim.verdict, claim.error_type) for claim in result.claims] == [(verdict, error_type)]
+    assert result.decision == "block"
+
+
+@pytest.mark.parametrize(
+    ("context", "response"),
+    [
+        ("The app has 1,200,000 users.", "The app has 1.2 million users."),
+        ("活动有一万人参加。", "活动有10000人参加。"),
+        ("It opened on 5 March 2021.", "It opened on March 5, 2021."),
+        ("The house has twelve rooms.", "The house has 12 rooms."),
+        ("It weighs 9.8 kg.", "It weighs about 10 kg."),
+        ("The crates weigh 41, 44 and 47 kg.", "Each weighs between 40 and 50 kg."),
+        (" ".join(TEN), f"{TEN[2]} {TEN[8]}"),
+        ("The bridge opened in 2004.", "大桥于2004年通车。"),
+        ("大桥于2004年通车。", "The bridge opened in 2004."),
+        (
+            ["The museum opens at nine.", "The cafe sells cakes."],
+            "The museum opens at nine and the cafe sells cakes.",
+        ),
+        (TEN[:3], "1. According to Passage 3, the wall is white.\n2. The roof is grey [2]."),
+        (
+            {"name": "Luma", "parking": False, "OutdoorSeating": True},
+            "Luma has outdoor seating but no parking.",
+        ),
+        ("She works for the World Health Organization.", "She works for the WHO."),
+    ],
+)
+async def test_faithful_answers_pass_even_at_high_risk(checker, context, response):
+    result = await checker.check(response=response, context=context, risk="high")
+    assert (set(verdicts(result)), result.decision) == ({"supported"}, "pass")
+    assert all(claim.evidence[0].stance == "supports" for claim in result.claims)
+
+
+async def test_chinese_claims_are_split_and_judged_apart(checker):
+    overstated = await checker.check(
+        response="系统保证无上限并发。", context="系统最高支持1000并发。"
+    )
+    assert overstated.flagged
+    added = await checker.check(
+        response="系统在双11期间开启了二级缓存并限流5000 QPS。",
+        context="系统在双11期间开启了二级缓存。",
+    )
+    assert verdicts(added) == ["supported", "unsupported"]
+
+
+@pytest.mark.parametrize("padding", range(340, 520, 30))
+async def test_an_exception_holds_wherever_a_windows_edge_falls(checker, padding):
+    context = (
+        ("the trial ran in many clinics " * 20)[:padding]
+        + " and it is approved for adults, but not for children, "
+        + "and more work is planned " * 12
+    )
+    assert verdicts(
+        await checker.check(response="It is approved for children.", context=context)
+    ) == ["contradicted"]
+
+
+async def test_evidence_points_to_the_one_document_that_holds_the_fact(checker):
+    context = [Document(text, id=f"d{n}") for n, text in enumerate(TEN)]
+    evidence = (await checker.check(response=TEN[6], context=context)).claims[0].evidence[0]
+    assert (evidence.kind, evidence.index, evidence.document_id) == ("context", 6, "d6")
+
+
+async def test_a_fact_at_the_end_of_a_hundred_pages_is_found_and_embedded_once(
+    checker, monkeypatch
+):
+    context = " ".join(TEN * 1200) + " The vault code was changed by the night porter."
+    result = await checker.check(
+        response="The night porter changed the vault code.", context=context
+    )
+    evidence = result.claims[0].evidence[0]
+    assert verdicts(result) == ["supported"]
+    assert context[evidence.start : evidence.end] == evidence.text == context[-47:]
+    embedded, vectors = [], Embedding.vectors
+    monkeypatch.setattr(
+        Embedding, "vectors", lambda self, texts: embedded.extend(texts) or vectors(self, texts)
+    )
+    await checker.check(response="The vault has a code.", context=context)
+    assert embedded == ["The vault has a code."]
+
+
+@pytest.mark.parametrize(
+    ("mark", "fault"),
+    [
+        ("[1]", None),
+        ("[2]", "citation"),
+        ("[9]", "citation"),
+        ("【2】", "citation"),
+        ("[1, 3]", "citation"),
+    ],
+)
+async def test_a_citation_must_point_to_the_document_that_bears_the_claim(checker, mark, fault):
+    context = ["The bridge opened in 2004.", "The cafe sells cakes.", "Otters eat fish."]
+    claim = (
+        await checker.check(response=f"The bridge opened in 2004 {mark}.", context=context)
+    ).claims[0]
+    assert (claim.verdict, claim.error_type) == ("unsupported" if fault else "supported", fault)
+
+
+@pytest.mark.parametrize(
+    ("context", "blocks"),
+    [("The fee is waived for members.", False), ("The fee for 2021 is waived for members.", True)],
+)
+async def test_a_number_from_the_question_is_no_fault_unless_the_context_disputes_it(
+    checker, context, blocks
+):
+    result = await checker.check(
+        "What is the fee for 2024?",
+        response="The fee for 2024 is waived for members.",
+        context=context,
+        risk="high",
+    )
+    assert ("number" in codes(result)) == blocks
+
+
+@pytest.mark.parametrize(
+    ("role", "text", "context", "risk", "supported"),
+    [
+        ("system", "The shop closes at 6 pm.", TEN[0], "high", True),
+        ("tool", "The shop closes at 6 pm.", TEN[0], "medium", True),
+        ("user", "The shop closes at 6 pm.", TEN[0], "medium", True),
+        ("user", "The shop closes at 6 pm.", TEN[0], "high", False),
+        ("user", "The shop closes at 6 pm.", [], "medium", False),
+        ("user", "Is it true that the shop closes at 6 pm?", TEN[0], "medium", False),
+        ("assistant", "The shop closes at 6 pm.", TEN[0], "medium", False),
+        ("system", "The shop closes at 6 pm.", "The shop closes at 9 pm.", "medium", False),
+    ],
+)
+async def test_which_turns_of_the_prompt_can_support_a_claim(
+    checker, role, text, context, risk, supported
+):
+    prompt = [{"role": role, "content": text}, {"role": "user", "content": "When?"}]
+    claim = (
+        await checker.check(prompt, response="The shop closes at 6 pm.", context=context, risk=risk)
+    ).claims[0]
+    assert (claim.verdict == "supported") == supported
+    assert not supported or claim.evidence[0].kind == "prompt"
+
+
+async def test_a_wrong_number_blocks_from_high_up_whatever_the_support():
+    case = {"response": " ".join(TEN) + " It costs $40.", "context": TEN, "risk": "high"}
+    lenient = {"thresholds": {"high": 0.5}}
+    assert (await Checker(policy=Policy(**lenient)).check(**case)).decision == "block"
+    assert (
+        await Checker(policy=Policy(**lenient, numbers="flag")).check(**case)
+    ).decision == "review"
+
+
+async def test_the_policy_can_block_a_number_before_any_model_runs(monkeypatch):
+    for model in (Embedding, Entailment):
+        monkeypatch.delattr(model, "run")
+    checker = Checker(policy=Policy(numbers="block_early"))
+    result = await checker.check(
+        response="Sales rose 11%. Staff cheered loudly.", context="Sales rose 6%.", risk="high"
+    )
+    assert (result.decision, verdicts(result)) == ("block", ["contradicted", "failed"])
+
+
+@pytest.mark.parametrize("scorer", ["ngram", "bertscore", "numbers"])
+async def test_shared_words_alone_never_support(scorer):
+    result = await Checker(scorers=[scorer]).check(
+        response="The dog bit the man.", context="The man bit the dog."
+    )
+    assert verdicts(result) == ["uncertain"]
+    assert "uncalibrated" in codes(result)
+
+
+async def test_another_language_is_checked_with_a_reason_that_says_so(checker):
+    result = await checker.check(
+        response="Le pont est dans la ville.", context="Le pont est dans la ville de Lyon."
+    )
+    assert verdicts(result) == ["supported"]
+    assert "other_language" in codes(result)

@@ -1,0 +1,104 @@
+import asyncio
+import threading
+
+import numpy as np
+import pytest
+
+from selfcheck import Checker, ModelError
+from selfcheck.core.batching import Batcher
+from selfcheck.scorers.runtime.entailment import Entailment, entailment
+from tests.helpers import until
+
+SMALL = "cross-encoder/nli-deberta-v3-xsmall"
+PAIRS = [
+    ("A man plays the guitar on a stage.", "A man makes music."),
+    ("The shop opens at nine and shuts on Sundays.", "The shop is open on Sundays."),
+    ("The river is long. " * 40 + "Its bridge opened in 2004.", "The bridge is red."),
+]
+
+
+def load(name):
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(name), AutoModelForSequenceClassification.from_pretrained(
+        name, dtype=torch.float32
+    )
+
+
+@pytest.mark.parametrize("name", [SMALL, "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"])
+def test_the_int8_graph_agrees_with_the_original_model(name):
+    tokenizer, model = load(name)
+    order = [model.config.label2id[label] for label in ("entailment", "neutral", "contradiction")]
+    expected = [
+        model(**tokenizer(*pair, return_tensors="pt")).logits.softmax(1)[0, order].tolist()
+        for pair in PAIRS
+    ]
+    assert np.allclose(entailment(name).run(PAIRS), expected, atol=0.08)
+
+
+def test_a_pair_scores_the_same_alone_and_in_a_batch():
+    assert entailment(SMALL).run(PAIRS)[1] == entailment(SMALL).run(PAIRS[1:2])[0]
+
+
+def test_other_architectures_run_in_padded_batches(monkeypatch):
+    monkeypatch.setattr("selfcheck.scorers.runtime.deberta.fits", lambda _: False)
+    assert np.allclose(Entailment(SMALL).run(PAIRS), entailment(SMALL).run(PAIRS), atol=0.1)
+
+
+def test_a_premise_past_the_models_length_is_not_cut():
+    premise = "1 2 3 4 5 6 7 8 9, " * 60 + "The shop is shut on Sundays."
+    assert entailment(SMALL).run([(premise, "The shop is closed on Sundays.")])[0].entails > 0.5
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["neutral", "ENTAILMENT", "contradiction"],
+        ["entailment", "contradiction"],
+        ["LABEL_0", "LABEL_1"],
+    ],
+)
+async def test_labels_are_read_from_the_config(tmp_path, labels):
+    import torch
+
+    tokenizer, model = load(SMALL)
+    rows = [model.config.label2id.get(label.lower(), 0) for label in labels]
+    head = torch.nn.Linear(model.classifier.in_features, len(rows))
+    head.load_state_dict({key: value[rows] for key, value in model.classifier.state_dict().items()})
+    model.classifier, model.config.id2label = head, dict(enumerate(labels))
+    model.config.label2id = {label: n for n, label in enumerate(labels)}
+    model.half().save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    checker = Checker(nli_model=str(tmp_path))
+    if "LABEL_0" in labels:
+        with pytest.raises(ModelError, match="id2label"):
+            await checker.check(response="It is open.", context="It is open.")
+    else:
+        found = [
+            await checker.check(response=f"The shop is {state}.", context="The shop is shut.")
+            for state in ("closed", "open")
+        ]
+        assert [result.claims[0].verdict for result in found] == ["supported", "contradicted"]
+
+
+async def test_checks_share_batches_and_equal_items_are_computed_once():
+    batches = []
+    batcher = Batcher(
+        lambda items: batches.append(items) or [item * 2 for item in items], size=10, remembered=10
+    )
+    assert await asyncio.gather(batcher([1, 2, 2]), batcher([2, 3])) == [[2, 4, 4], [4, 6]]
+    assert await batcher([3]) == [6]
+    assert batches == [[1, 2, 3]]
+
+
+async def test_a_cancelled_caller_leaves_no_work_behind():
+    batches, release = [], threading.Event()
+    batcher = Batcher(lambda items: batches.append(items) or (release.wait(10) and items), size=1)
+    task = asyncio.create_task(batcher([1, 2, 3]))
+    await until(lambda: batches)
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
+    release.set()
+    assert await batcher([4]) == [4]
+    assert batches == [[1], [4]]
