@@ -32,7 +32,7 @@ class Ledger:
             slot = max(time.monotonic(), self._next_slot)
             self._next_slot = slot + 60 / rate
             try:
-                await anyio.sleep(slot - time.monotonic())
+                await anyio.sleep(max(0, slot - time.monotonic()))
             except BaseException:
                 self._landed()
                 raise
@@ -48,7 +48,7 @@ class Ledger:
             self._in_flight.popleft()
 
     def _has_room(self) -> bool:
-        """False while calls in flight might use up the money, so that it overruns by one at most."""
+        """False while calls in flight might use up the money, so it overruns by one at most."""
         if self._period and time.monotonic() - self._opened >= self._period:
             self._opened, self._calls, self._spent = time.monotonic(), 0, 0.0
         max_calls, max_cost = self._limits.max_calls, self._limits.max_cost

@@ -196,7 +196,10 @@ def _on_samples(probe: Probe, rulings: dict[int, Ruling]) -> Finding | None:
         for index, ruling in rulings.items()
         for passage in locate(ruling.quote or "", probe.corpus, index)[:1] or nearest.get(index, ())
     ]
-    why = f"by the judge, {votes['supported']} of {len(rulings)} samples agree and {votes['contradicted']} disagree"
+    why = (
+        f"by the judge, {votes['supported']} of {len(rulings)} samples agree and"
+        f" {votes['contradicted']} disagree"
+    )
     score = sum(_SCORES[ruling.verdict] for ruling in rulings.values()) / len(rulings)
     error_type = next((r.error_type for r in rulings.values() if r.verdict == "contradicted"), None)
     return Finding(score, {}, verdict, error_type, why, evidence)

@@ -97,7 +97,7 @@ def _votes(readings: Readings) -> tuple[list[Excerpt], list[Excerpt]]:
 
 
 def _dispute(probe: Probe, readings: Readings) -> list[Excerpt]:
-    """If most samples seem to contradict the statement, the nearest of them, for a second opinion."""
+    """If most samples seem to contradict the statement, the nearest, for a second opinion."""
     agreeing, against = _votes(readings)
     if len(against) * 2 < len(readings) or len(against) <= 2 * len(agreeing):
         return []
@@ -142,7 +142,7 @@ async def _against_documents(task: Task) -> list[Finding]:
     large = models.confirming_nli or models.nli
     model = models.nli if task.preset == "fast" else large
     readings = await _read(model, probes, [probe.excerpts[-1:] for probe in probes])
-    # Other passages can mislead the model, so where the joined ones fail, the nearest is read alone.
+    # Other passages can mislead the model, so where joined ones fail, the nearest is read alone.
     alone = [
         [
             e

@@ -21,7 +21,7 @@ class _Question(NamedTuple):
 
 
 def token_f1(one: str, other: str) -> float:
-    """Over words, and over characters in Chinese. Values are equal or not, whatever their spelling."""
+    """Over words, or Chinese characters. Values are equal or not, whatever their spelling."""
     if (claimed := find(one)) and (stated := find(other)):
         return float(all(map(Values(stated).bear, claimed)))
     mine, theirs = Counter(tokens(one)), Counter(tokens(other))

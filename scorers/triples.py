@@ -1,4 +1,4 @@
-"""`triples`: subject, relation and object from both sides, aligned by rule and then by the judge."""
+"""`triples`: subject, relation and object from both sides, aligned by rule, then by the judge."""
 
 from typing import NamedTuple
 

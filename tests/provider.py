@@ -26,7 +26,7 @@ def error(status, message, headers=None, **fields):
 
 
 class Provider(ThreadingHTTPServer):
-    """`answer(body)` gives the reply's text, and `override(body)` may give a whole reply instead."""
+    """`answer(body)` gives the reply's text, and `override(body)` may give a whole reply."""
 
     daemon_threads = True
     request_queue_size = 512

@@ -157,7 +157,7 @@ def phd(path: Path, wikibio_path: Path) -> None:
 
 
 def advice() -> None:
-    """Sound answers that differ, as advice and explanations do. Each is checked against the others."""
+    """Sound answers that differ, as advice and explanations do. Each is held against the rest."""
     topics = json.loads(Path(__file__).with_name("advice.json").read_text(encoding="utf-8"))[
         "topics"
     ]

@@ -1,4 +1,4 @@
-"""Making a true sentence false by changing one thing. The edits are by rule, and nobody has read them."""
+"""Making a true sentence false by changing one thing. The edits are made by rule."""
 
 import random
 import re
@@ -7,11 +7,9 @@ from collections.abc import Callable
 from selfcheck.text.words import names
 
 _NAMES = "Hartley Okafor Lindqvist Moreno Tanaka Brennan Kowalski Dubois".split()
-_OPPOSITES = dict(
-    pair.split("/")
-    for both in "more/less higher/lower before/after increase/decrease first/last large/small high/low won/lost many/few always/never most/least".split()
-    for pair in (both, "/".join(both.split("/")[::-1]))
-)
+_PAIRS = """more/less higher/lower before/after increase/decrease first/last large/small high/low
+    won/lost many/few always/never most/least""".split()
+_OPPOSITES = dict(pair.split("/")[::step] for pair in _PAIRS for step in (1, -1))
 
 
 def number(sentence: str) -> str | None:

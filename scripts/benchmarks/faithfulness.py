@@ -77,7 +77,8 @@ def ragtruth(path: Path) -> None:
     ]
     print(f"\nSpan-level F1, by character: {200 * characters['both'] / characters['either']:.1f}")
     print(
-        f"Claims: AUROC {auroc(*zip(*claims, strict=True)):.1f}, calibration error {calibration_error(*zip(*claims, strict=True)):.3f}"
+        f"Claims: AUROC {auroc(*zip(*claims, strict=True)):.1f}, calibration error"
+        f" {calibration_error(*zip(*claims, strict=True)):.3f}"
     )
     _minimal_edits(
         [r for r in results if not r.is_hallucinated and r.tags["category"] != "Data2txt"]

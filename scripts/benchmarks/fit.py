@@ -36,7 +36,7 @@ _POLICY = Policy()
 def _logistic(
     matrices: Sequence[Array], seen: Sequence[Observed], weights: Sequence[float]
 ) -> Array:
-    """Coefficients, the bias last. A response that is labelled as a whole is false if any claim is."""
+    """Coefficients, the bias last. A response labelled as a whole is false if any claim is."""
     bags: list[int] = []
     labels: list[bool] = []
     worth: list[float] = []
@@ -133,7 +133,7 @@ def _fit_band(weights: Weights, seen: Sequence[Observed], goal: Goal, cuts: Arra
 
 
 def _margins(passed: float, blocked: float, missed: float) -> Goal:
-    """The least margin, in standard errors, on: sound ones passed, sound ones blocked, others passed."""
+    """The least margin, in standard errors, on sound ones passed or blocked, and others passed."""
 
     def goal(labels: Array, decisions: Array) -> float:
         sound, others = decisions[~labels], decisions[labels]

@@ -31,7 +31,7 @@ def _key(heading: str) -> str:
 
 
 class Columns:
-    """`chosen` maps a field of Case to the column that holds it. `defaults` fill what a row lacks."""
+    """`chosen` maps a field of Case to its column. `defaults` fill what a row lacks."""
 
     def __init__(self, chosen: Mapping[str, str], defaults: Mapping[str, Any]) -> None:
         if unknown := [field for field in chosen if field not in Case.model_fields]:

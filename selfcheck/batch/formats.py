@@ -109,7 +109,8 @@ def _workbook(path: Path, known: Known) -> Iterator[Raw]:
                 tables.append(sheet)
         if len(tables) > 1:
             raise InputError(
-                f"{path} has cases on several sheets ({', '.join(s.title for s in tables)}). Keep one."
+                f"{path} has cases on several sheets ({', '.join(s.title for s in tables)}). Keep"
+                " one."
             )
         yield from _table((tables or book.worksheets)[0].values, known, str(path))
     finally:
@@ -139,7 +140,8 @@ def _table(lines: Iterable[Sequence[Any]], known: Known, name: str) -> Iterator[
             yield (
                 number,
                 InputError(
-                    "it has more cells than the header; put quotes round text that holds the separator"
+                    "it has more cells than the header; put quotes round text that holds the"
+                    " separator"
                 ),
             )
         elif [cell.strip() for cell in cells] != header:

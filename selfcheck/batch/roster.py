@@ -16,7 +16,8 @@ from selfcheck.pipeline.plan import Setup, methods_for
 _SCHEMA = """
 CREATE TABLE rows (
     position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, number INTEGER NOT NULL, body TEXT,
-    is_result INTEGER, fault TEXT, fingerprint TEXT, done INTEGER DEFAULT 0, at INTEGER, length INTEGER
+    is_result INTEGER, fault TEXT, fingerprint TEXT, done INTEGER DEFAULT 0,
+    at INTEGER, length INTEGER
 );
 CREATE TABLE repeats (stem TEXT PRIMARY KEY, times INTEGER NOT NULL)
 """
@@ -74,13 +75,12 @@ class Roster:
                 fault = str(error)
         if name and (first := self._one("SELECT number FROM rows WHERE id = ?", name)):
             name, fault = None, f"its id is that of row {first}; ids must differ"
+        name = name or self._numbered(f"#row-{row.number}")
+        fault = fault and f"Row {row.number}: {fault}"
         self._db.execute(
-            "INSERT INTO rows (id, number, body, is_result, fault, fingerprint) VALUES (?, ?, ?, ?, ?, ?)",
-            (
-                name or self._numbered(f"#row-{row.number}"), row.number, body, isinstance(case, Result),
-                fault and f"Row {row.number}: {fault}", fingerprint,
-            ),
-        )  # fmt: skip
+            "INSERT INTO rows VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, NULL, NULL)",
+            (name, row.number, body, isinstance(case, Result), fault, fingerprint),
+        )
 
     def _stable_id(self, fields: dict[str, object]) -> str:
         """From what is asked, so that two models' answers to it can be paired."""
@@ -92,7 +92,8 @@ class Roster:
 
     def _numbered(self, stem: str) -> str:
         times = self._one(
-            "INSERT INTO repeats VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times",
+            "INSERT INTO repeats VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1"
+            " RETURNING times",
             stem,
         )
         return stem if times == 1 else f"{stem}-{times}"
@@ -117,8 +118,8 @@ class Roster:
                     self.record(result, offset, len(line))
                 elif not redo_changed:
                     raise InputError(
-                        f"The row {result.id!r} of {path} has changed in the input, or is gone. Write "
-                        "to another file, or pass --redo-changed to replace such rows."
+                        f"The row {result.id!r} of {path} has changed in the input, or is gone."
+                        " Write to another file, or pass --redo-changed to replace such rows."
                     )
 
     def stamp(self, result: Result) -> Result:
@@ -134,7 +135,7 @@ class Roster:
         )
 
     def pending(self, limit: int | None) -> Iterator[tuple[str, Case | str]]:
-        """The ids of the rows still to do among the first `limit`, each with its Case or its fault."""
+        """The rows still to do among the first `limit`: each id with its Case or its fault."""
         query = (
             "SELECT position, id, body, is_result, fault FROM rows"
             " WHERE NOT done AND position > ? AND position <= ? ORDER BY position LIMIT 1"

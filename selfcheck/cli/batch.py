@@ -139,9 +139,10 @@ def run_with_bar(checker: Checker, source: Input, output: Path, **arguments: Any
 
 def _show_estimate(found: dict[str, Any]) -> None:
     terminal.say(
-        f"{found['rows']:,} rows to do, {found['faulty_rows']:,} of them faulty. Up to {found['calls']:,} LLM calls, "
-        f"about {found['input_tokens']:,} tokens in and {found['output_tokens']:,} out: {money(found['cost'])}.\n"
-        f"This assumes answers of up to {ANSWER_TOKENS} tokens, no thinking tokens and no cached reply."
+        f"{found['rows']:,} rows to do, {found['faulty_rows']:,} of them faulty. Up to"
+        f" {found['calls']:,} LLM calls, about {found['input_tokens']:,} tokens in and"
+        f" {found['output_tokens']:,} out: {money(found['cost'])}.\nThis assumes answers of up to"
+        f" {ANSWER_TOKENS} tokens, no thinking tokens and no cached reply."
     )
 
 
@@ -158,5 +159,6 @@ def _show_tally(output: Path, progress: Progress, *, as_json: bool) -> None:
     counts = ", ".join(f"{count:,} {name}" for name, count in tally.most_common()) or "nothing yet"
     resumed = f" ({progress.resumed:,} from before)" if progress.resumed else ""
     return terminal.say(
-        f"{output} holds {tally.total():,} rows{resumed}: {counts}. {progress.calls:,} LLM calls, {money(progress.cost)}."
+        f"{output} holds {tally.total():,} rows{resumed}: {counts}. {progress.calls:,} LLM calls,"
+        f" {money(progress.cost)}."
     )

@@ -24,7 +24,8 @@ AsJson = Annotated[bool, option("Print JSON.", "--json")]
 FailOn = Annotated[
     list[str] | None,
     option(
-        "Exit 1 on warn, review or block (that or worse), or on a bound such as 'flagged_rate>0.1'.",
+        "Exit 1 on warn, review or block (that or worse), or on a bound such as"
+        " 'flagged_rate>0.1'.",
         metavar="GATE",
     ),
 ]
@@ -135,8 +136,8 @@ class Texts:
         name, most = "stdin" if argument == "-" else argument[1:], 4 * MAX_CONTEXT
         try:
             with (
-                sys.stdin.buffer if argument == "-" else Path(name).expanduser().open("rb") as file
-            ):
+                sys.stdin.buffer if argument == "-" else Path(name).expanduser().open("rb")
+            ) as file:
                 data = file.read(most + 1)
             if len(data) > most:
                 raise InputError(f"it is past the limit of {most:,} bytes")

@@ -39,7 +39,8 @@ def serve(
     key = os.environ.get("SELFCHECK_API_KEY", "").strip() or None
     if not (key or allow_no_key or _is_loopback(host)):
         raise InputError(
-            f"Anyone who can reach {host!r} could spend your budget. Set SELFCHECK_API_KEY, or pass --allow-no-key."
+            f"Anyone who can reach {host!r} could spend your budget. Set SELFCHECK_API_KEY, or pass"
+            " --allow-no-key."
         )
     needs("server", "fastapi", "uvicorn", "prometheus_client")
     import uvicorn

@@ -60,7 +60,7 @@ def one_line(cause: Any, width: int = 300) -> str:
 
 
 def describe(fault: Mapping[str, Any]) -> str:
-    """One of pydantic's faults as a line that names the field, and repeats no text of the user's."""
+    """One of pydantic's faults as a line that names the field, and repeats no user's text."""
     field = ".".join(str(part) for part in fault["loc"])
     unknown = fault["type"] == "extra_forbidden"
     problem = (

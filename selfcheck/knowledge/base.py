@@ -47,7 +47,10 @@ class Retrieved:
         lists = await gather(partial(self._ask, s[:1000], slots) for s in dict.fromkeys(statements))
         distinct = {(d.id, as_text(d.content)): d for found in lists for d in found}
         if sum(len(text) for _, text in distinct) > MAX_CONTEXT:
-            message = f"The retriever returned more than {MAX_CONTEXT:,} characters. Return passages, not whole files."
+            message = (
+                f"The retriever returned more than {MAX_CONTEXT:,} characters. Return passages, not"
+                " whole files."
+            )
             raise SelfCheckError(message, code="retriever")
         corpus = await in_thread(Corpus.of, dict(enumerate(distinct.values())), "knowledge")
         return await in_thread(without_namesakes, corpus, [question, *statements])

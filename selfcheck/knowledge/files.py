@@ -54,7 +54,8 @@ def read(name: str, path: Path) -> Iterator[Document]:
                 yield _document(json.loads(line), f"{name}:{number}")
             except (ValueError, RecursionError) as error:
                 raise unusable(
-                    f"{path}, line {number}: {one_line(error)}. Each line must be one JSON document."
+                    f"{path}, line {number}: {one_line(error)}. Each line must be one JSON"
+                    " document."
                 ) from error
 
 

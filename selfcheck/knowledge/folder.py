@@ -78,7 +78,10 @@ class Folder:
                 f"The knowledge base {self._root} holds no text. Add files that end in {kinds}."
             )
         if ignored:
-            message = f"{len(ignored)} files of the knowledge base, such as {ignored[0]}, are not {kinds} and were not read."
+            message = (
+                f"{len(ignored)} files of the knowledge base, such as {ignored[0]}, are not {kinds}"
+                " and were not read."
+            )
             self.reasons = [Reason(code="files_ignored", message=message)]
         # One stray chunk in another language is no reason to embed everything again.
         return "zh" not in languages and "en" in languages

@@ -50,7 +50,8 @@ class Index:
             with self.database.transaction() as db:
                 for table, column in (("words", "rowid"), ("vectors", "chunk")):
                     db.execute(
-                        f"DELETE FROM {table} WHERE {column} IN (SELECT id FROM chunks WHERE file = ?)",
+                        f"DELETE FROM {table} WHERE {column} IN (SELECT id FROM chunks WHERE file"
+                        " = ?)",
                         (name,),
                     )
                 db.execute("DELETE FROM chunks WHERE file = ?", (name,))

@@ -49,7 +49,7 @@ class Assessment:
         return round(self.weights.of_response(scores), 4) if scores else None
 
     def trust(self) -> dict[int, bool | None]:
-        """For each supported claim, whether its documents are trusted. None where they do not say."""
+        """For each supported claim, whether its documents are trusted. None if they do not say."""
         documents = self.corpus.documents if self.corpus else {}
         marks = {
             number: {
@@ -145,7 +145,7 @@ def _may_hold(corpus: Corpus, statement: str) -> bool:
 
 
 def _unless_namesake(unit: Unit, outcome: Outcome, corpus: Corpus) -> Outcome:
-    """A page that never names the claim's subject is about someone else, and contradicts nothing."""
+    """A page that never names the claim's subject is about another, and contradicts nothing."""
     who = grammar.subject(unit.statement) or ""
     if outcome.verdict != "contradicted" or not outcome.evidence or not names(f"of {who}"):
         return outcome

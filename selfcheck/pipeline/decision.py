@@ -45,7 +45,10 @@ def decide(
 
     if support < needed:
         decision = "warn" if support >= needed - _WARN_MARGIN else "block"
-        message = f"{len(supported)} of {len(counted)} claims are supported; {risk} risk needs {float(needed):.0%}."
+        message = (
+            f"{len(supported)} of {len(counted)} claims are supported; {risk} risk needs"
+            f" {float(needed):.0%}."
+        )
         note("low_support", message, [c.id for c in counted if c.verdict != "supported"])
     for verdict in ("contradicted", "unsupported", "failed"):
         if found := ids(claims, verdict):

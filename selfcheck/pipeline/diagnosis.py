@@ -5,8 +5,13 @@ from collections.abc import Sequence
 from selfcheck.core.result import Claim, Reason
 
 DIAGNOSES = {
-    "unfaithful": "Not in the context, and not borne out by the knowledge base: the fault is in generation.",
-    "faithful_but_false": "Faithful but false: the context says so and the knowledge base says otherwise, so the fault is in retrieval or the source.",
+    "unfaithful": (
+        "Not in the context, and not borne out by the knowledge base: the fault is in generation."
+    ),
+    "faithful_but_false": (
+        "Faithful but false: the context says so and the knowledge base says otherwise, so the"
+        " fault is in retrieval or the source."
+    ),
     "true_but_not_from_context": "True by the knowledge base, but not from the context.",
 }
 

@@ -202,7 +202,10 @@ class Run:
                 f"{message} Raise max_tokens, or pass other samples.", code="no_samples"
             )
         if len(corpus.documents) < len(samples):
-            message = f"{len(corpus.documents)} of {len(samples)} samples were used; the rest are empty or refusals."
+            message = (
+                f"{len(corpus.documents)} of {len(samples)} samples were used; the rest are empty"
+                " or refusals."
+            )
             self.reasons.append(Reason(code="unusable_samples", message=message))
         return corpus
 
@@ -257,11 +260,17 @@ class Run:
             ),
             "other_language": (
                 "other" in self.record.languages,
-                "The language is neither English nor Chinese. Multilingual models were used, and their accuracy on it is unmeasured.",
+                (
+                    "The language is neither English nor Chinese. Multilingual models were used,"
+                    " and their accuracy on it is unmeasured."
+                ),
             ),
             "uncalibrated": (
                 bool(self.record.weights) and not self.record.calibrated,
-                "The weights were not fitted for this set-up, so scores rank claims but are not probabilities.",
+                (
+                    "The weights were not fitted for this set-up, so scores rank claims but are not"
+                    " probabilities."
+                ),
             ),
         }
         return self._of_the_draw() + [

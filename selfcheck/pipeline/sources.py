@@ -16,7 +16,8 @@ from selfcheck.text.statements import is_short_answer, with_question
 _ASKS = re.compile(
     r"[?？]\W*$|^(?:what|which|who|whom|whose|when|where|why|how|is|are|was|were|do|does|did|can|could"
     r"|would|will|please|tell|explain|describe|summari[sz]e|list|write|give|say|confirm|check|verify"
-    r"|answer)\b|\b(?:whether|i wonder)\b|[吗嗎呢]\W*$|是否|是不是|什[么麼]|多少|怎[么麼]|如何|^[请請]",
+    r"|answer)\b|\b(?:whether|i"
+    r" wonder)\b|[吗嗎呢]\W*$|是否|是不是|什[么麼]|多少|怎[么麼]|如何|^[请請]",
     re.IGNORECASE,
 )
 

@@ -84,7 +84,7 @@ class _Claim:
         self.nearest = probe.excerpts[0].passages[0]
 
     def by_rule(self) -> Outcome | None:
-        """Faults so plain that no threshold, and no trust in the rest of the response, excuses them."""
+        """Faults so plain that no threshold, nor trust in the other claims, excuses them."""
         score = max(self.score, CERTAIN)
         if self.task.method == "consistency":
             if self.numbers.verdict == "contradicted" and self.signals.get("entails", 0) < 0.9:
@@ -153,7 +153,7 @@ class _Claim:
         )
 
     def with_judge(self, local: Outcome, ruling: Finding) -> Outcome:
-        """The judge settles doubts and may flag anything, but clears a flag only with good grounds."""
+        """The judge settles doubts and may flag anything, but needs grounds to clear a flag."""
         if set(self.findings) <= {"llm", "numbers", *CLOSER_LOOKS}:
             return _from(ruling, ruling.score, self._verdict_of(ruling))
         score, verdict = ((local.score or 0) + ruling.score) / 2, self._verdict_of(ruling)
@@ -200,13 +200,15 @@ class _Claim:
         return replace(
             outcome,
             # Trust in the rest of the response must not bury a flagged claim.
-            score=max(outcome.score or 0, min(self.band.high, CERTAIN))
-            if flagged
-            else outcome.score,
+            score=(
+                max(outcome.score or 0, min(self.band.high, CERTAIN)) if flagged else outcome.score
+            ),
             explanation=outcome.explanation or usual.get(verdict, verdict),
-            error_type=(outcome.error_type or self._error_type(verdict, evidence[0][0]))
-            if flagged
-            else None,
+            error_type=(
+                (outcome.error_type or self._error_type(verdict, evidence[0][0]))
+                if flagged
+                else None
+            ),
             evidence=evidence[:_SHOWN],
         )
 

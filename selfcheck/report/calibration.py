@@ -40,8 +40,8 @@ def calibrate(results: Iterable[Result]) -> dict[str, Any]:
         rarer = min(labels.sum(), (~labels).sum())
         if len(rows) < _ENOUGH or rarer < _ENOUGH_OF_EACH:
             warnings.append(
-                f"Too few labels for {method}: {labels.sum()} hallucinated and {(~labels).sum()} sound. "
-                f"Label {_ENOUGH} or more, with at least {_ENOUGH_OF_EACH} of each."
+                f"Too few labels for {method}: {labels.sum()} hallucinated and {(~labels).sum()}"
+                f" sound. Label {_ENOUGH} or more, with at least {_ENOUGH_OF_EACH} of each."
             )
         if rarer >= _FOLDS:
             methods[method] = _fit(method, labels, worst)

@@ -70,7 +70,8 @@ def _pair(base_name: str, base: Sequence[Row], name: str, rows: Sequence[Row]) -
     for rate, verb in (("abstained_rate", "abstain"), ("failed_rate", "fail")):
         if (gap := differences[rate]) and (gap["low"] > 0 or gap["high"] < 0):
             warnings.append(
-                f"Rows of {name if gap['value'] > 0 else base_name} {verb} more often, and those are not in the flagged rate."
+                f"Rows of {name if gap['value'] > 0 else base_name} {verb} more often, and those"
+                " are not in the flagged rate."
             )
     if not methods:
         warnings.append("No row was checked by the same method in both runs.")

@@ -47,7 +47,10 @@ def headline(figures: dict[str, Any]) -> str:
     statuses = ", ".join(
         f"{n:,} {s}" for s, n in figures["statuses"].items() if n or s != "skipped"
     )
-    return f"{figures['rows']:,} rows: {statuses}. {figures['calls']:,} LLM calls, {money(figures['cost'])}."
+    return (
+        f"{figures['rows']:,} rows: {statuses}. {figures['calls']:,} LLM calls,"
+        f" {money(figures['cost'])}."
+    )
 
 
 def of_summary(figures: dict[str, Any]) -> list[Table]:
@@ -113,8 +116,9 @@ def verdicts(pair: dict[str, Any]) -> list[str]:
         "no clear difference": f"no clear difference between {pair['base']} and {pair['run']}",
     }
     return [
-        f"By {method}: {said[found['outcome']]}. The flagged rate changes by "
-        f"{shown('_rate', found['differences']['flagged_rate'], signed=True)} over {found['paired']:,} paired rows."
+        f"By {method}: {said[found['outcome']]}. The flagged rate changes by"
+        f" {shown('_rate', found['differences']['flagged_rate'], signed=True)} over"
+        f" {found['paired']:,} paired rows."
         for method, found in pair["methods"].items()
     ]
 

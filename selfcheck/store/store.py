@@ -135,7 +135,8 @@ class Store:
         row = is_hallucinated, note, time.time(), self.get(call_id).provenance.call_id
         with self._database.transaction() as db:
             db.execute(
-                "UPDATE texts SET waiting = 0, is_hallucinated = ?, note = ?, reviewed_at = ? WHERE call_id = ?",
+                "UPDATE texts SET waiting = 0, is_hallucinated = ?, note = ?, reviewed_at = ? WHERE"
+                " call_id = ?",
                 row,
             )
 

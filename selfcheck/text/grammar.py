@@ -17,16 +17,19 @@ VERB = rf"(?:{'|'.join(_VERBS.split())}|[a-z]{{2,}}[a-df-z]ed(?<!hundred)|used|d
 FINITE = re.compile(rf"\b{VERB}")
 _ADVERB = re.compile(r"(?:\s+(?:also|later|then|now|first|still|never|[a-z]+ly))+$")
 _OPENING = re.compile(
-    r"(?:(?:In|On|At|During|After|Before|By|Since|From|As|With|Despite|While|Although|Under|For|Located|Founded|Born)\b[^,]{1,60}|\w+ly|However|Today|Overall), "
+    r"(?:(?:In|On|At|During|After|Before|By|Since|From|As|With|Despite|While|Although|Under|For"
+    r"|Located|Founded|Born)\b[^,]{1,60}|\w+ly|However|Today|Overall), "
 )
 _PRONOUN = re.compile(r"(He|She|It|They|His|Her|Its|Their)\b(?!['’])", re.IGNORECASE)
 _EMPTY_IT = re.compile(
-    r"it (?:(?:is|was|can be|may be|would be|should be|has been) (?:\w+ ){1,2}(?:to|that|whether|if)\b"
+    r"it (?:(?:is|was|can be|may be|would be|should be|has been) (?:\w+"
+    r" ){1,2}(?:to|that|whether|if)\b"
     r"|seems|appears|takes|depends)",
     re.IGNORECASE,
 )
 _ZH_SUBJECT = re.compile(
-    r"([^，。：；、“”]{2,12}?)(?:（|\(|是|为|為|在|于|於|位于|位於|出生|成立|拥有|擁有|有|已|将|將|可以|支持|提供|采用)"
+    r"([^，。：；、"
+    r"“”]{2,12}?)(?:（|\(|是|为|為|在|于|於|位于|位於|出生|成立|拥有|擁有|有|已|将|將|可以|支持|提供|采用)"
 )
 _ZH_PRONOUN = re.compile("[他她它][们們]?")
 

@@ -25,21 +25,27 @@ def _either(*patterns: str) -> re.Pattern[str]:
 
 
 _REFUSAL = _either(
-    r"(?:i|we)(?: really| simply)? (?:can ?not|can't|could ?not|couldn't|won't|will not|did not|didn't)"
+    r"(?:i|we)(?: really| simply)? (?:can ?not|can't|could ?not|couldn't|won't|will not|did"
+    r" not|didn't)"
     r" (?:\w+ly )?(?:find|answer|help|assist|provide|say|tell|determine|verify|confirm|give|locate"
-    r"|be sure|be certain|comply|share|discuss|comment|access|do that|fulfil+|see|recall|offer)\b.*",
-    r"(?:(?:i|we)(?:'m|'re| am| are| was| were) )?(?:unable|not able) to (?:answer|find|provide|help"
+    r"|be sure|be certain|comply|share|discuss|comment|access|do"
+    r" that|fulfil+|see|recall|offer)\b.*",
+    r"(?:(?:i|we)(?:'m|'re| am| are| was| were) )?(?:unable|not able) to"
+    r" (?:answer|find|provide|help"
     r"|determine|assist|give|say|verify|confirm|locate|access|share)\b.*",
     r"(?:i|we) (?:do not|don't) (?:know\b.*|have (?:\w+ ){0,3}(?:information|data|details|access"
     r"|knowledge|answer|context)\b.*)",
-    r"i(?:'m| am) not (?:sure|certain|aware|familiar)\b.*|i (?:have|found) no \w+.*|no comment|no idea",
-    rf"(?:the|these|this|your|none of the|passage)(?: \w+){{0,2}}(?: {_SOURCE})(?: provided| given)?"
+    r"i(?:'m| am) not (?:sure|certain|aware|familiar)\b.*|i (?:have|found) no \w+.*|no comment|no"
+    r" idea",
+    rf"(?:the|these|this|your|none of the|passage)(?: \w+){{0,2}}(?: {_SOURCE})(?: provided|"
+    r" given)?"
     r" (?:do|does|did)(?: not|n't) (?:\w+ly )?(?:provide|contain|mention|say|specify|include|state"
     r"|cover|give|address|answer|offer|discuss)\b.*",
     rf"none of the (?:\w+ )?{_SOURCE} (?:provide|contain|mention|say|specif|state|cover|address).*",
     r"there(?: is|'s| was) (?:no|not enough|insufficient) (?:\w+ )?(?:information|mention)\b.*",
     r"(?:no|not enough|insufficient) (?:\w+ )?(?:information|answer)\b.*",
-    rf"(?:that|this|it|the answer)(?: information)?(?: is not| isn't|'s not) (?:\w+ )?in (?:\w+ ){{1,2}}{_SOURCE}",
+    r"(?:that|this|it|the answer)(?: information)?(?: is not| isn't|'s not) (?:\w+ )?in (?:\w+"
+    rf" ){{1,2}}{_SOURCE}",
     rf"not in the {_SOURCE}|it is not possible to (?:answer|determine|say)\b.*",
     r"(?:因此|所以|目前)?(?:我们?|我們)?(?:目前|暂时|暫時|也|并|並)?(?:无法|無法|不能|没法|沒法|未能|没能)"
     r"(?:为您|為您|为你|从.{1,12}中|根据.{1,12}|准确)?(?:回答|找到|确定|確定|确认|確認|给出|給出|帮|幫|协助|得知).*",
@@ -49,13 +55,18 @@ _REFUSAL = _either(
     rf"(?:没有|沒有|未|暂无)(?:找到)?(?:相关|相關|足够|足夠)的?{_ZH_SOURCE}",
 )
 _COURTESY = _either(
-    r"sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|alright|hello(?: there)?|hi(?: there)?"
-    r"|hey|well|unfortunately|however|therefore|so|overall|in summary|good luck|enjoy|no problem|sorry"
-    r"|(?:you're|you are) welcome|good (?:morning|afternoon|evening)|have a (?:\w+ )day|best regards",
-    r"i(?:'m| am) (?:\w+ )?(?:sorry|afraid)|i apologi[sz]e(?: for .*)?|as an ai(?: language)?(?: model| assistant)?",
+    r"sure(?: thing)?|certainly|of course|absolutely|ok(?:ay)?|alright|hello(?: there)?|hi(?:"
+    r" there)?"
+    r"|hey|well|unfortunately|however|therefore|so|overall|in summary|good luck|enjoy|no"
+    r" problem|sorry"
+    r"|(?:you're|you are) welcome|good (?:morning|afternoon|evening)|have a (?:\w+ )day|best"
+    r" regards",
+    r"i(?:'m| am) (?:\w+ )?(?:sorry|afraid)|i apologi[sz]e(?: for .*)?|as an ai(?: language)?(?:"
+    r" model| assistant)?",
     r"(?:(?:that's|that is|what) an? )?(?:great|good|excellent|interesting) question",
     r"thanks|thank you|thank(?:s| you)(?: \w+ much)? for \D*",
-    r"(?:i'd be |i would be |i'm |i am |i'll be )?(?:happy|glad) to (?:help|assist)\D*|i can help\D*",
+    r"(?:i'd be |i would be |i'm |i am |i'll be )?(?:happy|glad) to (?:help|assist)\D*|i can"
+    r" help\D*",
     r"(?:i )?hope (?:this|that|it|these)(?: \w+)? (?:helps?|answers|is helpful|was helpful)\D*",
     r"(?:please |just )?(?:let me know|feel free to|don't hesitate to|do not hesitate to)\D*",
     r"if you (?:have|need|want|would like|'d like) (?:any|more|further|additional|other)\D*",
@@ -75,17 +86,20 @@ _PRESENTS = re.compile(
     r"\b(?:here(?:'s| is| are)|below|follow(?:s|ing)?|steps)\b|以下|如下|下面", re.I
 )
 _CLAUSE = re.compile(
-    r"[,;:!.](?:\s|$)|[，；：！。—]|\s[-–]\s|\b(?:but|although|though|because|except)\b|但是?|不过|不過",
+    r"[,;:!.](?:\s|$)|[，；：！。"
+    r"—]|\s[-–]\s|\b(?:but|although|though|because|except)\b|但是?|不过|不過",
     re.IGNORECASE,
 )
 _ADVICE = _either(
-    r"(?:[^:：]{1,50}: |(?:also|finally|first|next|then|if [^,]+|to [^,]+), )?(?:please |always |never |just )?"
+    r"(?:[^:：]{1,50}: |(?:also|finally|first|next|then|if [^,]+|to [^,]+), )?(?:please |always"
+    r" |never |just )?"
     r"(?:try|avoid|consider|keep|make|stick|limit|create|use|get|go|take|set|stay|establish|maintain"
     r"|practi[sc]e|reduce|ensure|remember|don't|do not|be|choose|put|turn|cut|skip|start|talk|ask"
     r"|consult|check|eat|drink|read|write|wake|wind|give|find|invest|manage|aim|focus|plan|stop|relax"
     r"|exercise|leave|follow|develop|build|spend|see|seek|dim|switch|save|add|pay|learn)"
     r" (?!is\b|are\b|was\b|has\b|of\b|can\b|helps\b)",
-    r".{0,40}\b(?:you (?:should|could|might|may want|can try|can also)|i (?:would )?(?:recommend|suggest)"
+    r".{0,40}\b(?:you (?:should|could|might|may want|can try|can also)|i (?:would"
+    r" )?(?:recommend|suggest)"
     r"|it(?:'s| is) (?:also )?(?:best|a good idea|important|advisable|helpful|wise) to)\b",
     r"(?:[^：]{1,12}：|睡前|平[时時]|每天|首先，|其次，|最[后後]，|另外，)?[你您]?"
     r"(?:建[议議]|[请請]|[尽盡]量|避免|保持|不要|别|最好|[尝嘗][试試]|可以[试試尝嘗]|注意|[记記]得|养成|減少|减少|坚持|少喝|少吃|适当)",

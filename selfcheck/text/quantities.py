@@ -71,7 +71,10 @@ _DATES = [
         rf"(?<![\d/])(?P<d>{_DAY})[/.](?P<m>{_DAY}|\d\d?(?=\.))[/.](?P<y>\d{{4}})(?!\d)",
         rf"\b(?P<d>{_DAY}){_TH} (?:of )?(?P<m>{_MONTH})(?:,? (?P<y>\d{{4}})\b)?",
         rf"\b(?P<m>{_MONTH})(?: (?P<d>{_DAY}){_TH}\b)?(?:(?:,| of)? (?P<y>\d{{4}})\b)?",
-        rf"(?:(?P<y>{_ZH_YEAR}) ?年 ?)?(?<!\d)(?P<m>{_ZH_SMALL}) ?月(?: ?(?P<d>{_ZH_SMALL}) ?[日号號])?",
+        (
+            rf"(?:(?P<y>{_ZH_YEAR}) ?年 ?)?(?<!\d)(?P<m>{_ZH_SMALL}) ?月(?: ?(?P<d>{_ZH_SMALL})"
+            r" ?[日号號])?"
+        ),
         r"(?<![\d.])(?P<y>(?:1\d|20)\d\d|[一二][零〇一二三四五六七八九]{3}) ?年",
     )
 ]
@@ -97,18 +100,21 @@ _AMOUNT = re.compile(
     re.IGNORECASE,
 )
 _SCALE = re.compile(
-    rf"[ -]?((?:{_BIG}|bn|mn)\b)|([kKMB])\b|[多余餘]? ?([百千]?[万萬]?[万萬亿億]|[百千](?![克米瓦分]))",
+    rf"[ -]?((?:{_BIG}|bn|mn)\b)|([kKMB])\b|[多余餘]?"
+    r" ?([百千]?[万萬]?[万萬亿億]|[百千](?![克米瓦分]))",
     re.I,
 )
 _CURRENCY = re.compile(r"(US\$|[$€£¥￥]|USD|EUR|GBP|RMB|CNY) ?$")
 _HEDGES: dict[Hedge, re.Pattern[str]] = {
     "about": re.compile(
-        r"(?:\b(?:about|around|approximately|approx\.|roughly|nearly|almost|some|close to|an estimated)"
+        r"(?:\b(?:about|around|approximately|approx\.|roughly|nearly|almost|some|close to|an"
+        r" estimated)"
         r"|~|≈|大?[约約][为為有]?|大概|[接将將]?近) ?$",
         re.IGNORECASE,
     ),
     "under": re.compile(
-        r"(?:\b(?:under|less than|fewer than|below|at most|no more than)|不到|不足|低于|少于|不超[过過]) ?$",
+        r"(?:\b(?:under|less than|fewer than|below|at most|no more"
+        r" than)|不到|不足|低于|少于|不超[过過]) ?$",
         re.I,
     ),
     "over": re.compile(

@@ -24,7 +24,8 @@ _OPENER = re.compile(
 )
 # Beyond those that spaCy knows.
 _ABBREVIATIONS = frozenset(
-    "approx sr lt col capt sgt maj cmdr fr hon pres ave blvd rd ft dept univ etc al cf ca esp".split()
+    """approx sr lt col capt sgt maj cmdr fr hon pres ave blvd rd ft dept univ etc al cf ca
+    esp""".split()
 )
 _BEFORE_NUMBERS = frozenset("no nos vol fig pp p ch sec art eq est op".split())
 

@@ -12,17 +12,23 @@ _CITATION = re.compile(rf"\s?[\[【]\^?({_NUMBERS})[\]】](?!\()")
 _NUMBERED = rf"(?:passage|document|source|doc)s? ?#?{_NUMBERS}(?:,? (?:and )?passage \d)*"
 _SOURCE = (
     rf"(?:{_NUMBERED}|(?:the|these|this|both) (?:(?:given|provided|above|retrieved|structured|three"
-    r"|news|available) ){0,2}(?:passages?|documents?|context|sources?|text|article|information|data)"
+    r"|news|available)"
+    r" ){0,2}(?:passages?|documents?|context|sources?|text|article|information|data)"
     r"(?: (?:provided|given|above))?(?: in the (?:\w+ )?(?:passages?|documents?|data))?)"
 )
-_ZH_SOURCE = r"(?:[所已]?(?:提供|给定|給定)的|上述|以上|参考|參考)?(?:资料|資料|文档|文檔|文章|上下文|材料|段落)\d{0,2}"
+_ZH_SOURCE = (
+    r"(?:[所已]?(?:提供|给定|給定)的|上述|以上|参考|參考)?"
+    r"(?:资料|資料|文档|文檔|文章|上下文|材料|段落)\d{0,2}"
+)
 _LEAD_IN = re.compile(
     rf"^(?:sure|certainly|of course|however|additionally|furthermore|moreover|also|overall|finally"
     rf"|therefore|in addition|in summary|in conclusion|for example|lastly|firstly|secondly)[,!] "
     rf"|^(?:step \d{{1,2}}|answer|summary|note)[:.] "
-    rf"|,? ?\(?\b(?:according to|based on|as (?:\w+ed|shown|seen) (?:in|by)|as per) {_SOURCE}\b\)?[,:]?"
+    r"|,? ?\(?\b(?:according to|based on|as (?:\w+ed|shown|seen) (?:in|by)|as per)"
+    rf" {_SOURCE}\b\)?[,:]?"
     rf"|^(?:in |from )?{_NUMBERED}[,:] "
-    rf"|^{_SOURCE} (?:also )?(?:state|say|mention|note|explain|suggest|indicate|report|show)s?(?: that|,|:)? "
+    rf"|^{_SOURCE} (?:also )?(?:state|say|mention|note|explain|suggest|indicate|report|show)s?(?:"
+    r" that|,|:)? "
     rf"| ?[(\[](?:see |from |source: |refer to )?{_NUMBERED}[)\]]"
     rf"|^(?:根[据據]|依[据據]|据){_ZH_SOURCE}(?:的?内容|显示|顯示)?[，,：]?"
     rf"|^{_ZH_SOURCE}中?(?:显示|顯示|指出|提到|表明)[，,：]?"
@@ -36,7 +42,8 @@ _ZH_QUESTION_WORD = re.compile(
 )
 _YES_OR_NO = re.compile(r"(yes|no|是的?|不是|否|对|不)\W*", re.IGNORECASE)
 _AUXILIARY = re.compile(
-    r"(is|are|was|were|does|do|did|can|has|have|will) ((?:the |an? )\S+|\S+)((?: (?-i:[A-Z])\S*| and)*) (.+)",
+    r"(is|are|was|were|does|do|did|can|has|have|will) ((?:the |an? )\S+|\S+)((?: (?-i:[A-Z])\S*|"
+    r" and)*) (.+)",
     re.IGNORECASE,
 )
 

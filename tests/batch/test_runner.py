@@ -76,7 +76,7 @@ async def test_a_killed_run_resumes_with_every_row_once(provider, tmp_path, out)
         "--concurrency",
         "2",
     ]
-    with subprocess.Popen([sys.executable, "-m", "selfcheck", *arguments]) as process:
+    with subprocess.Popen([sys.executable, "-m", "selfcheck", *arguments]) as process:  # noqa: ASYNC220
         await until(lambda: out.exists() and out.read_bytes().count(b"\n") >= 5)
         with pytest.raises(InputError, match="Another run"):
             await run_batch(quick("openai:llama"), source, out)

@@ -35,7 +35,10 @@ def read(tmp_path):
         ("a.csv", 'Question,Answer,Team\n"Who, me?",成都,a\nWhy?,So.,b'),
         (
             "a.CSV",
-            "\ufeffMy prompts;;\r\n;;\r\n QUESTION ;answer;Team;\r\nWho, me?;成都;a;\r\n;;\r\nWhy?;So.;b;\r\n",
+            (
+                "\ufeffMy prompts;;\r\n;;\r\n QUESTION ;answer;Team;\r\nWho,"
+                " me?;成都;a;\r\n;;\r\nWhy?;So.;b;\r\n"
+            ),
         ),
         ("a.csv", "sep=;\nuser_input;Actual Output;Team\nWho, me?;成都;a\nWhy?;So.;b"),
         ("a.tsv", "input\tresponse\tTeam\nWho, me?\t成都\ta\nWhy?\tSo.\tb\n"),

@@ -32,7 +32,10 @@ def base(tmp_path):
 
 
 async def test_claims_are_supported_contradicted_or_without_evidence(base):
-    response = "The Harbour Bridge is made of steel. The Harbour Bridge opened in 1990. Otters hold hands at night."
+    response = (
+        "The Harbour Bridge is made of steel. The Harbour Bridge opened in 1990. Otters hold hands"
+        " at night."
+    )
     result = await Checker(knowledge=base).check(response=response)
     assert (result.method, verdicts(result)) == (
         "factuality",

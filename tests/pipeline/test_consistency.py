@@ -4,8 +4,8 @@ from selfcheck import Checker, FakeSampler, Sampling, SelfCheckError
 from tests.helpers import codes, verdicts
 
 FACTS = (
-    "Mara Voss is a Dutch painter. She grew up in Leiden. She studied art in Paris. She paints harbours. "
-    "She has two daughters. She teaches drawing. She lives in Utrecht."
+    "Mara Voss is a Dutch painter. She grew up in Leiden. She studied art in Paris. She paints"
+    " harbours. She has two daughters. She teaches drawing. She lives in Utrecht."
 )
 FILLER = "The weather by the river stayed mild and the market was busy, " * 230
 

@@ -53,7 +53,8 @@ def test_a_cross_check_blocks_only_with_a_contradiction():
 async def test_a_policy_file_classifies_calls_and_moves_the_band(tmp_path):
     path = tmp_path / "policy.toml"
     path.write_text(
-        '\ufeff[risk.category]\nmedical = "critical"\n[uncertain_band]\nfaithfulness = [0.0, 0.5]\n',
+        '\ufeff[risk.category]\nmedical = "critical"\n[uncertain_band]\nfaithfulness = [0.0,'
+        " 0.5]\n",
         encoding="utf-8",
     )
     case = {"response": "It is red.", "context": "It is red.", "tags": {"category": "medical"}}

@@ -62,7 +62,9 @@ async def test_thinking_is_dropped_and_odd_finish_reasons_are_complete(provider,
     assert "cut_off" not in codes(result)
 
 
-@pytest.mark.parametrize(("model", "finish"), zip(MODELS, ["max_tokens", "length"], strict=True))
+@pytest.mark.parametrize(
+    ("model", "finish"), list(zip(MODELS, ["max_tokens", "length"], strict=True))
+)
 async def test_a_cut_off_response_is_reported(provider, model, finish):
     provider.finish = finish
     assert "cut_off" in codes(await check(model))

@@ -132,7 +132,8 @@ async def test_schemathesis_finds_no_server_error(tmp_path):
     async with serving(Checker(FakeSampler(FACT), scorers=["ngram", "numbers"])) as client:
         process = await asyncio.create_subprocess_exec(
             Path(sys.executable).with_name("schemathesis"),
-            *f"run {client.base_url}/openapi.json -c not_a_server_error,status_code_conformance -n 25 --seed 1 --phases fuzzing".split(),
+            *f"run {client.base_url}/openapi.json -c not_a_server_error,status_code_conformance -n"
+            " 25 --seed 1 --phases fuzzing".split(),
             cwd=tmp_path,
             stdout=subprocess.PIPE,
         )
