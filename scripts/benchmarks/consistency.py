@@ -11,7 +11,7 @@ from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import average_precision_score
 
 from benchmarks import data, fit
-from benchmarks.observe import check_all, held_out
+from benchmarks.observe import Folds, check_all, held_out
 from benchmarks.scoring import (
     auc_pr,
     auroc,
@@ -69,7 +69,7 @@ def _figures(passages: list[Passage]) -> list[float]:
     ]
 
 
-def adaptively(examples: Sequence[data.Example], folds: Any) -> list[Result]:
+def adaptively(examples: Sequence[data.Example], folds: Folds) -> list[Result]:
     """The stored samples are replayed in order, as a model would be drawn from."""
     replay = FakeSampler(
         lambda request: (examples[int(request.messages[0]["content"])].case.samples or [])[
@@ -83,8 +83,7 @@ def adaptively(examples: Sequence[data.Example], folds: Any) -> list[Result]:
     return held_out(asked, folds, model=replay, n_samples=20, sampling=Sampling(adaptive=True))
 
 
-def wikibio(path: Path, phd_path: Path, plot: Path | None) -> None:
-    examples, folds = data.wikibio(path), fit.samples(path, phd_path).folds()
+def wikibio(examples: Sequence[data.Example], folds: Folds, plot: Path | None) -> None:
     results = held_out(examples, folds)
     fused = _passages(examples, results)
     flat = [{"samples": replace(fold["samples"], prior=(1, 0, 0))} for fold in folds]
@@ -102,10 +101,10 @@ def wikibio(path: Path, phd_path: Path, plot: Path | None) -> None:
                 *_figures(_passages(examples, results, lambda c, name=name: c.scores.get(name))),
             ]
         )
-    rows.append(
-        ["preset `fast`", *_figures(_passages(examples, held_out(examples, folds, preset="fast")))]
-    )
-    table("WikiBio, 20 samples, cross-validated by passage", ["", *_HEADER], rows)
+    for preset in ("fast", "accurate"):
+        found = held_out(examples, folds, preset=preset)
+        rows.append([f"preset `{preset}`", *_figures(_passages(examples, found))])
+    table("WikiBio, 20 samples", ["", *_HEADER], rows)
     labels, scores = map(np.concatenate, zip(*fused, strict=True))
     print(f"\nExpected calibration error: {calibration_error(labels > 0, scores):.3f}")
 
@@ -142,14 +141,14 @@ def _plot(curve: dict[int, float], adaptive: tuple[float, float], path: Path) ->
     figure.savefig(path, dpi=120)
 
 
-def phd(path: Path, wikibio_path: Path) -> None:
-    results = held_out(data.phd(path), fit.samples(wikibio_path, path).folds())
+def phd(examples: Sequence[data.Example], folds: Folds) -> None:
+    results = held_out(examples, folds)
 
     def measure(some: list[Result]) -> list[float]:
         return [auroc([r.is_hallucinated for r in some], [score_of(r) for r in some])]
 
     table(
-        "PHD, cross-validated by passage",
+        "PHD",
         ["AUROC", "95% interval"],
         [[*measure(results), *intervals(results, measure)]],
     )

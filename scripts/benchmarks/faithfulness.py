@@ -2,14 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import f1_score
 
-from benchmarks import data, edits, fit
-from benchmarks.observe import check_all, held_out
+from benchmarks import data, edits
+from benchmarks.observe import Folds, check_all, held_out
 from benchmarks.scoring import (
     auroc,
     calibration_error,
@@ -60,10 +59,10 @@ def _report(title: str, examples: Sequence[data.Example], results: Sequence[Resu
     decisions("Decisions at medium risk", results)
 
 
-def ragtruth(path: Path) -> None:
-    examples, folds = data.ragtruth(path), fit.documents(path).folds()
+def ragtruth(examples: Sequence[data.Example], folds: Folds) -> None:
     results = held_out(examples, folds)
-    _report("RAGTruth, cross-validated by source", examples, results)
+    _report("RAGTruth", examples, results)
+    _report("RAGTruth, preset `fast`", examples, held_out(examples, folds, preset="fast"))
     characters: Counter[str] = Counter()
     for example, result in zip(examples, results, strict=True):
         marked = {i for claim in result.flagged for i in range(claim.start, claim.end)}
@@ -103,17 +102,11 @@ def _minimal_edits(sound: Sequence[Result]) -> None:
     table("Minimal edits of supported claims", ["edit", "n", "flagged %", "not passed %"], rows)
 
 
-def citecheck(path: Path) -> None:
-    examples = data.citecheck(path)
-    _report(
-        "CiteCheck, cross-validated by query",
-        examples,
-        held_out(examples, fit.chinese(path).folds()),
-    )
+def citecheck(examples: Sequence[data.Example], folds: Folds) -> None:
+    _report("CiteCheck", examples, held_out(examples, folds))
 
 
-def halueval(path: Path) -> None:
-    examples = data.halueval(path)
+def halueval(examples: Sequence[data.Example]) -> None:
     _report("HaluEval QA; no weight is fitted on it", examples, check_all(e.case for e in examples))
     length = auroc([e.label for e in examples], [len(e.case.response or "") for e in examples])
     table("For comparison", ["", "AUROC"], [["the answer's length alone", length]])

@@ -1,7 +1,6 @@
 """Checking examples through the public API, and watching what the scorers find."""
 
 import asyncio
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +11,9 @@ from selfcheck import Case, Checker, Result
 from selfcheck.pipeline import fusion, verdicts
 from selfcheck.pipeline.fusion import Findings, Weights
 from selfcheck.scorers.base import Probe, Task
+
+Folds = Sequence[Mapping[str, Weights]]
+"""For each fold, the weights that its examples are checked with."""
 
 
 def check_all(cases: Iterable[Case], **options: Any) -> list[Result]:
@@ -25,24 +27,7 @@ def check_all(cases: Iterable[Case], **options: Any) -> list[Result]:
     return results
 
 
-def timed(cases: Sequence[Case], **options: Any) -> tuple[float, list[Result]]:
-    """Seconds for one case after another, once the models are loaded."""
-    checker = Checker(**options)
-    asyncio.run(
-        checker.warm(
-            chinese=not (cases[0].response or "").isascii()
-            and options.get("preset") is None
-            and any("\u4e00" <= c <= "\u9fff" for c in cases[0].response or "")
-        )
-    )
-    start = time.perf_counter()
-    results = [checker.check_sync(case) for case in cases]
-    return time.perf_counter() - start, results
-
-
-def held_out(
-    examples: Sequence[Example], folds: Sequence[Mapping[str, Weights]], **options: Any
-) -> list[Result]:
+def held_out(examples: Sequence[Example], folds: Folds, **options: Any) -> list[Result]:
     """Each example is checked with weights that were fitted without its fold."""
     found: dict[int, Result] = {}
     for fold, weights in enumerate(folds):

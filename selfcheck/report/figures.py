@@ -28,7 +28,7 @@ def estimate(values: Sequence[float]) -> Estimate | None:
     if not len(values):
         return None
     # Resampling the counts of distinct values costs the same for any number of rows.
-    distinct, counts = np.unique(np.round(values, 3), return_counts=True)
+    distinct, counts = np.unique(np.asarray(values, float).round(3), return_counts=True)
     draws = np.random.default_rng(0).multinomial(len(values), counts / len(values), _RESAMPLES)
     low, high = np.quantile(draws @ distinct / len(values), [0.025, 0.975])
     return {

@@ -1,7 +1,7 @@
 """Finding amounts, dates, times and model codes in English and Chinese text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, Literal
@@ -137,7 +137,8 @@ def find(text: str) -> tuple[Quantity, ...]:
     """Every quantity of a sentence, in order."""
     rest = text.translate(_FULL_WIDTH)
     found: list[Quantity] = []
-    for reader in (*(partial(_dates, p) for p in _DATES), _times, _codes):
+    readers: list[Callable[[str], Iterator[Quantity]]] = [partial(_dates, p) for p in _DATES]
+    for reader in (*readers, _times, _codes):
         for quantity in list(reader(rest)):
             found.append(quantity)
             rest = (

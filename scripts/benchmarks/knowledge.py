@@ -1,0 +1,124 @@
+"""Factuality: many sources pooled into one knowledge base."""
+
+import asyncio
+import json
+import os
+import random
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks import edits
+from benchmarks.data import Example
+from benchmarks.observe import check_all
+from benchmarks.scoring import auroc, score_of, share, table
+from selfcheck import Case, Checker
+from selfcheck.checker import setup_of
+from selfcheck.core.case import question
+from selfcheck.scorers.runtime.embedding import Embedding
+from selfcheck.text import units
+
+
+@contextmanager
+def _pooled(documents: Iterable[tuple[str, Any]]) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "base.jsonl"
+        with path.open("w") as file:
+            for name, content in documents:
+                print(json.dumps({"id": name, "content": content}), file=file)
+        with patch.dict(os.environ, SELFCHECK_CACHE_DIR=folder):
+            yield path
+
+
+async def _retrieved(checker: Checker, queries: Sequence[str]) -> set[str | None]:
+    setup = setup_of(checker)
+    assert setup.knowledge
+    model = setup.models(english=True).embedding
+    corpus = await setup.knowledge.retrieve(queries, "", lambda _: model)
+    return {document.id for document in corpus.documents.values()}
+
+
+def halueval(examples: Sequence[Example]) -> None:
+    cases = [example.case for example in examples if not example.label]
+    texts = [str((case.context or [""])[0]) for case in cases]
+    with _pooled((str(n), text) for n, text in enumerate(texts)) as base:
+
+        async def recall() -> list[bool]:
+            async with Checker(knowledge=base) as checker:
+                return [
+                    str(n) in await _retrieved(checker, [question(case)])
+                    for n, case in enumerate(cases)
+                ]
+
+        print(
+            f"\nHaluEval: the right document is retrieved for {share(asyncio.run(recall())):.1f}%"
+        )
+        facts, rows = [units.read(text)[0].statement for text in texts], []
+        originals = check_all((Case(response=fact) for fact in facts), knowledge=base)
+        for kind in ("name", "number"):
+            changed = {n: text for n, f in enumerate(facts) if (text := edits.KINDS[kind](f))}
+            false = check_all((Case(response=text) for text in changed.values()), knowledge=base)
+            true = [originals[n] for n in changed]
+            ranked = auroc([0] * len(true) + [1] * len(false), list(map(score_of, true + false)))
+            flagged = [share(bool(r.flagged) for r in results) for results in (false, true)]
+            rows.append([kind, len(false), ranked, *flagged])
+    header = ["edit", "n", "AUROC", "edits flagged %", "originals flagged %"]
+    table("The first fact of each text, against a minimal edit of it", header, rows)
+
+
+def ragtruth(examples: Sequence[Example]) -> None:
+    sources = {
+        f"{e.case.tags['source']}-{n}": document
+        for e in examples
+        for n, document in enumerate(e.case.context or ())
+    }
+    cases = [e.case for e in examples if e.case.tags["category"] == "QA"]
+    with _pooled(sources.items()) as base:
+        bare = (case.model_copy(update={"context": None}) for case in cases)
+        found = {"its context": check_all(cases), "the pool": check_all(bare, knowledge=base)}
+    labels = [case.is_hallucinated for case in cases]
+    rows = [[name, auroc(labels, list(map(score_of, results)))] for name, results in found.items()]
+    table("RAGTruth QA, with the shipped weights", ["against", "AUROC"], rows)
+
+
+def index(passages: int = 100_000) -> None:
+    """Look-ups and a second start, on PASSAGES of random words with random vectors."""
+    chance = random.Random(0)
+    vocabulary = ["".join(chance.choices("bcdfghklmnoprtu", k=7)) for _ in range(50_000)]
+    frequency = list(accumulate(1 / rank for rank in range(1, len(vocabulary) + 1)))
+
+    def sentence() -> str:
+        return f"The {' '.join(chance.choices(vocabulary, cum_weights=frequency, k=14))}."
+
+    async def noise(_: Embedding, texts: Sequence[str]) -> Any:
+        return np.random.default_rng(len(texts)).normal(size=(len(texts), 384)).astype("f4") / 20
+
+    async def clock(work: Any) -> float:
+        start = time.perf_counter()
+        await work
+        return time.perf_counter() - start
+
+    async def run(base: Path) -> None:
+        await Checker().warm()
+        with patch.object(Embedding, "vectors", noise):
+            first = await clock(_retrieved(Checker(knowledge=base), ["Ready."]))
+        checker = Checker(knowledge=base)
+        second = await clock(_retrieved(checker, ["Ready."]))
+        responses = [[sentence() for _ in range(5)] for _ in range(20)]
+        look_up = sum([await clock(_retrieved(checker, claims)) for claims in responses[:10]])
+        whole = sum([await clock(checker.check(response=" ".join(c))) for c in responses[10:]])
+        print(
+            f"{passages:,} passages. The first start took {first:.0f} s without embedding, and the"
+            f" second {second / first:.1%} of that. The look-up for five claims took"
+            f" {100 * look_up:.0f} ms: {look_up / whole:.0%} of their check."
+        )
+
+    with _pooled((str(n), f"{sentence()} {sentence()}") for n in range(passages)) as base:
+        asyncio.run(run(base))

@@ -1,0 +1,76 @@
+"""What our time is held against: SelfCheck-NLI's way of working, and the CPU's own speed."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from selfcheck import Case
+
+# DeBERTa-v3's models all have this tokenizer and these settings.
+_SIBLING = "cross-encoder/nli-deberta-v3-xsmall"
+_LARGE = {
+    "hidden_size": 1024,
+    "pooler_hidden_size": 1024,
+    "intermediate_size": 4096,
+    "num_hidden_layers": 24,
+    "num_attention_heads": 16,
+}
+
+
+@cache
+def _parts(name: str) -> tuple[Any, Any]:
+    from transformers import AutoConfig, AutoTokenizer
+
+    return AutoConfig.from_pretrained(name), AutoTokenizer.from_pretrained(name)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def seconds_a_passage(cases: Sequence[Case]) -> float:
+    """One sentence and one whole sample a pass, in float32. One pair of each case is timed."""
+    import torch
+    from transformers import AutoConfig, AutoModelForSequenceClassification
+
+    config, tokenizer = AutoConfig.from_pretrained(_SIBLING, **_LARGE), _parts(_SIBLING)[1]
+    model = AutoModelForSequenceClassification.from_config(config).float().eval()
+
+    def passage(case: Case) -> float:
+        sentences, samples = case.sentences or [], case.samples or []
+        pair = sentences[len(sentences) // 2], samples[0]
+        inputs = tokenizer(*pair, truncation=True, max_length=512, return_tensors="pt")
+        return _seconds(lambda: model(**inputs)) * len(sentences) * len(samples)
+
+    with torch.inference_mode():
+        passage(cases[0])
+        return sum(map(passage, cases)) / len(cases)
+
+
+def matrix_rates() -> tuple[float, float]:
+    """The best FLOP/s that large products reach, in float32 and in int8."""
+    import torch
+
+    size = 1536
+    real, whole = torch.rand(size, size), torch.randint(-64, 64, (size, size), dtype=torch.int8)
+    in_float, in_int8 = (
+        2 * size**3 / min(_seconds(product) for _ in range(10))
+        for product in (lambda: real @ real, lambda: torch._int_mm(whole, whole))
+    )
+    return in_float, in_int8
+
+
+def ideal_seconds(name: str, pairs: Sequence[tuple[str, str]], rates: tuple[float, float]) -> float:
+    """The time of the products of our graph alone, each at the full rate of its type."""
+    config, tokenizer = _parts(name)
+    width, layers = config.hidden_size, config.num_hidden_layers
+    in_float = in_int8 = 0
+    for pair in pairs:
+        n = len(tokenizer(*pair)["input_ids"])
+        # The last layer's feed-forward part reads one token.
+        in_int8 += 2 * n * width**2 * (3 * layers + 5 * (layers - 1))
+        in_float += 2 * n * width**2 * 4 * (layers - 1) + 12 * n**2 * width * layers
+    return in_float / rates[0] + in_int8 / rates[1]
