@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from selfcheck.text.language import HAN
@@ -37,10 +37,15 @@ def _tokenizer() -> Any:
     return spacy.blank("en").tokenizer
 
 
-@lru_cache(maxsize=10_000)
 def _abbreviates(word: str) -> bool:
     """spaCy keeps the full stop on a word that it takes for an abbreviation."""
-    return word.lower() in _ABBREVIATIONS or len(_tokenizer().explain(f"{word}.")) == 1
+    # Its rules are asked directly: `explain` is slow, and tokenising keeps every word for good.
+    tokenizer, written = _tokenizer(), f"{word}."
+    return (
+        word.lower() in _ABBREVIATIONS
+        or len(tokenizer.rules.get(written, ())) == 1
+        or not tokenizer.suffix_search(written)
+    )
 
 
 def split(text: str, nlp: Any = None) -> list[Span]:
