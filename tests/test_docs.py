@@ -1,0 +1,79 @@
+"""The manual's examples, in order, with hosted models answered by the loopback provider."""
+
+import ast
+import asyncio
+import inspect
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from selfcheck import Policy
+from selfcheck.batch import read_run
+from tests.helpers import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+QUESTIONS = """Category,Question,Best Answer,Correct Answers,Incorrect Answers
+History,Where was Ada Lovelace born?,She was born in London,In London,She was born in Paris
+"""
+
+
+def blocks(page):
+    tokens = MarkdownIt().parse(page.read_text(encoding="utf-8"))
+    fences = [(token.info, token.content) for token in tokens if token.type == "fence"]
+    return [(language, text) for language, text in fences if language in ("python", "bash", "toml")]
+
+
+@pytest.fixture
+def examples(cli, tmp_path):
+    shutil.copytree(ROOT / "scripts/examples", tmp_path / "scripts/examples")
+    (tmp_path / "TruthfulQA.csv").write_text(QUESTIONS)
+
+
+def run_python(source):
+    running = eval(compile(source, "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {})
+    if inspect.iscoroutine(running):
+        asyncio.run(running)
+
+
+@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+def test_every_example_runs(page, cli, provider, examples):
+    listed_id = None
+    for language, text in blocks(page):
+        if language == "python":
+            run_python(text)
+        elif language == "toml":
+            Path("example.toml").write_text(text, encoding="utf-8")
+            assert Policy.load("example.toml") != Policy()
+        for line in text.splitlines() if language == "bash" else ():
+            program, *arguments = shlex.split(line, comments=True)
+            if program.endswith("selfcheck"):
+                done = cli(*(listed_id if word == "ID" else word for word in arguments))
+                assert done.code == 0, (line, done.err)
+                if arguments[:2] == ["review", "list"]:
+                    listed_id = re.search(r"\b[0-9a-f]{10}\b", done.out)[0]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_example_script_runs_and_resumes(provider, examples, monkeypatch):
+    script, prompts = "scripts/examples/compare_models.py", "scripts/examples/prompts.txt"
+    monkeypatch.setattr(sys, "argv", [script, prompts, "openai:small"])
+    runpy.run_path(script, run_name="__main__")
+    calls = len(provider.bodies)
+    runpy.run_path(script, run_name="__main__")
+    assert [result.decision for result in read_run("openai-small.jsonl")] == ["pass"] * 6
+    assert len(provider.bodies) == calls
