@@ -117,7 +117,7 @@ def _structure(text: str) -> Any:
     """The list or object that a cell spells, in JSON or as Python and NumPy print it."""
     if not re.match(r"""\[\s*["'{\]]|\{""", text):
         return None
-    for parse in (json.loads, _printed):
+    for parse in (json.JSONDecoder(strict=False).decode, _printed):
         try:
             value = parse(text)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

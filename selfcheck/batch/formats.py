@@ -62,7 +62,8 @@ def _json(file: TextIO, _: Known) -> Iterator[Raw]:
     """Published data sets call JSON Lines `.json`, so the content decides."""
     first = next((line.strip() for line in file if line.strip()), "")
     file.seek(0)
-    if first.startswith("[") or first == "{":
+    not_lines = file.name.lower().endswith(".json") and first[:1] not in '{"'
+    if first.startswith("[") or first == "{" or not_lines:
         whole = _parsed(file.read())
         if isinstance(whole, InputError):
             raise InputError(
