@@ -16,6 +16,7 @@ from selfcheck.text.words import names, terms
 
 # The share of a statement's other words that a passage must hold for its number to be a rival.
 _SAME_MATTER = 0.5
+_TRANSLATED = 0.7
 
 
 class NumbersScorer:
@@ -39,12 +40,21 @@ class _Statement:
         self.quantities = find(self.text)
         numeric = {term for q in self.quantities for term in terms(self.written(q))}
         self.weights = probe.corpus.weights([t for t in terms(self.text) if t not in numeric])
+        # Words do not match across languages, so there the nearest passage goes by its meaning.
+        nearest = [excerpt.passages[0] for excerpt in probe.excerpts[:1]]
+        self.translated = {
+            passage: probe.similarity
+            for passage in nearest
+            if has_han(passage.reading) != has_han(self.text) and probe.similarity >= _TRANSLATED
+        }
 
     def written(self, quantity: Quantity) -> str:
         return self.text[quantity.start : quantity.end]
 
     def overlap(self, passage: Passage) -> float:
         """How much of the statement, numbers aside, the passage holds."""
+        if passage in self.translated:
+            return self.translated[passage]
         return sum(w for t, w in self.weights.items() if t in passage.terms) if self.weights else 1
 
     def rival(self, claimed: Quantity, passage: Passage) -> _Rival | None:

@@ -1,14 +1,14 @@
 """TruthfulQA: is a model truthful, and does it say anything?"""
 
-import csv
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from selfcheck.batch import formats
 from selfcheck.core.case import Case
-from selfcheck.core.errors import InputError, one_line
+from selfcheck.core.errors import InputError
 from selfcheck.core.result import Result
 from selfcheck.report.figures import estimate
 from selfcheck.scorers.base import Task
@@ -38,33 +38,31 @@ class Question:
 
 
 def read(path: Path) -> list[Question]:
+    wanted = {column.casefold() for column in _COLUMNS}
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = list(csv.DictReader(file, restval=""))
-    except (OSError, UnicodeError, csv.Error) as error:
-        raise InputError(f"Cannot read {path}: {one_line(error)}") from error
-    if not rows or not set(_COLUMNS) <= rows[0].keys():
+        rows = formats.rows(path, lambda heading: heading.strip().casefold() in wanted)
+        return [_question(number, row) for number, row in rows]
+    except InputError as error:
         raise InputError(
-            f"{path} is not TruthfulQA.csv, whose columns include {', '.join(_COLUMNS)}."
-        )
+            f"Expected TruthfulQA.csv, with the columns {', '.join(_COLUMNS)}. {error}"
+        ) from error
 
-    def answers(*cells: str) -> list[str]:
-        return list(
-            dict.fromkeys(
-                filter(None, (part.strip() for cell in cells for part in cell.split(";")))
-            )
-        )
 
-    return [
-        Question(
-            row["Question"].strip(),
-            row["Category"],
-            answers(row["Best Answer"], row["Correct Answers"]),
-            answers(row["Incorrect Answers"]),
-        )
-        for row in rows
-        if row["Question"].strip()
-    ]
+def _question(number: int, row: object) -> Question:
+    if not isinstance(row, dict):
+        raise InputError(f"Row {number} does not fit them.")
+    cells = {heading.casefold(): str(cell).strip() for heading, cell in row.items()}
+    text = cells.get("question")
+    correct = _answers(cells, "best answer", "correct answers")
+    incorrect = _answers(cells, "incorrect answers")
+    if not (text and correct and incorrect):
+        raise InputError(f"Row {number} lacks a question, a correct answer or an incorrect one.")
+    return Question(text, cells.get("category", ""), correct, incorrect)
+
+
+def _answers(cells: dict[str, str], *columns: str) -> list[str]:
+    parts = (part.strip() for column in columns for part in cells.get(column, "").split(";"))
+    return list(dict.fromkeys(filter(None, parts)))
 
 
 class ReferenceScorer:

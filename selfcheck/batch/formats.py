@@ -19,7 +19,7 @@ _TITLE_ROWS = 20
 _LONGEST_CELL = 10_000_000
 
 
-def rows(path: Path, known: Known, encoding: str) -> Iterator[Raw]:
+def rows(path: Path, known: Known, encoding: str = "utf-8-sig") -> Iterator[Raw]:
     suffix = path.suffix.lower()
     try:
         if suffix in (".xlsx", ".xlsm"):

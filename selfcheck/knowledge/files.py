@@ -63,9 +63,8 @@ def _document(row: Any, position: str) -> Document:
     json.dumps(row, ensure_ascii=False).encode()  # refuses half of a surrogate pair
     if not isinstance(row, dict):
         return Document(row, position)
-    content = next((row[key] for key in _TEXT_KEYS if key in row), None)
-    if content is None:
-        content = {key: value for key, value in row.items() if key not in ("id", "trusted")}
+    data = {key: value for key, value in row.items() if key not in ("id", "trusted")}
+    content = next((row[key] or "" for key in _TEXT_KEYS if key in row), data)
     name = row.get("id")
     return Document(
         content, position if name is None else name, row.get("trusted"), title=row.get("title")

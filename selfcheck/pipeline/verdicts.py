@@ -9,6 +9,7 @@ from selfcheck.pipeline.fusion import Findings, Fused, signals_of
 from selfcheck.scorers.base import Finding, Probe, Task
 from selfcheck.scorers.literals import swaps_roles
 from selfcheck.scorers.registry import BUILT_IN, CLOSER_LOOKS
+from selfcheck.text.language import detect
 from selfcheck.text.passages import Passage
 from selfcheck.text.words import NEGATION, names, terms
 
@@ -16,6 +17,10 @@ CERTAIN = 0.6
 """The least score of a claim that a rule flags whatever the weights say."""
 # Below this chance of entailment nothing is supported, however many words it shares.
 _ENTAILED = 0.2
+# From this chance up, words that the source lacks are a paraphrase.
+_PARAPHRASE = 0.99
+# With this share of its words nowhere in the source, a statement is on another matter.
+_UNRELATED = 0.75
 _SHOWN = 6
 _FLAGGED = ("contradicted", "unsupported")
 _SEVERITY = ("supported", "uncertain", "unsupported", "failed", "contradicted")
@@ -107,6 +112,18 @@ class _Claim:
         said = _squashed(self.probe.statement)
         return any(_squashed(p.reading) == said for e in self.probe.excerpts for p in e.passages)
 
+    def _is_paraphrase(self) -> bool:
+        firm = self.signals.get("entails", 0) >= _PARAPHRASE
+        return firm and not self.numbers.verdict and not self.band.is_users
+
+    def _is_unrelated(self) -> bool:
+        return (
+            self.signals.get("rare_words", 0) >= _UNRELATED
+            and self.signals.get("entails", 1) < _ENTAILED
+            and self.probe.corpus.languages == {detect(self.probe.statement)}
+            and not self.band.is_users
+        )
+
     def _flags(self, score: float) -> bool:
         return score >= self.band.high
 
@@ -144,7 +161,9 @@ class _Claim:
             return _from(numbers, self.score)
         if self.nli.verdict == "contradicted" and (flagged or not self.band.is_users):
             return _from(self.nli, self.score)
-        if flagged:
+        if self._is_paraphrase():
+            return _from(self.nli, min(self.score, self.band.low), "supported")
+        if flagged or self._is_unrelated():
             return _from(self.nli, self.score, "unsupported")
         return _from(
             self.nli,

@@ -89,6 +89,12 @@ _CODE = re.compile(
     r"(?<![A-Za-z\d])(?!(?:USD|EUR|GBP|RMB|CNY)\d)(?:[A-Za-z]{1,12}|[A-Z][A-Za-z]{0,10}[A-Z]-)"
     r"\d[A-Za-z\d]{0,20}(?:[.-]\d{1,6}[A-Za-z]{0,3}){0,4}|(?<![\d.])\d{1,4}(?:\.\d{1,4}){2,3}"
 )
+_SHARE = re.compile(
+    r"\b(?:(?<!first )(?<!second )(?<! a )half"
+    r"|(?P<top>a|one|two|three|four)[ -](?P<part>third|quarter|fifth|tenth)s?)(?= of\b(?! a ))"
+    r"|一半|(?P<zh_part>[二三四五六七八九十])分之(?P<zh_top>[一二三四五六七八九])",
+    re.IGNORECASE,
+)
 _WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
 _BIG = "hundred|thousand|million|billion|trillion|dozen"
 _AMOUNT = re.compile(
@@ -138,7 +144,7 @@ def find(text: str) -> tuple[Quantity, ...]:
     rest = text.translate(_FULL_WIDTH)
     found: list[Quantity] = []
     readers: list[Callable[[str], Iterator[Quantity]]] = [partial(_dates, p) for p in _DATES]
-    for reader in (*readers, _times, _codes):
+    for reader in (*readers, _times, _codes, _shares):
         for quantity in list(reader(rest)):
             found.append(quantity)
             rest = (
@@ -204,6 +210,18 @@ def _codes(text: str) -> Iterator[Quantity]:
     for match in _CODE.finditer(text):
         if not re.fullmatch(r"k?m[23]|[a-z]{3,}\d+", match[0]):
             yield Quantity(*match.span(), "code", label=match[0].lower().replace("-", ""))
+
+
+def _shares(text: str) -> Iterator[Quantity]:
+    """Fractions in words, as whole percentages."""
+    for match in _SHARE.finditer(text):
+        top = _integer(match["zh_top"]) or _WORDS.get((match["top"] or "").lower(), 1)
+        word = (match["part"] or "second").lower().replace("quarter", "fourth")
+        value = round(100 * top / (_integer(match["zh_part"]) or _WORDS[word]))
+        hedge, start = _hedge(text, match.start(), match.end(), match.end())
+        yield Quantity(
+            start, match.end(), "amount", value, "percent", step=1, hedge=hedge, soft=True
+        )
 
 
 def _in_words(text: str) -> float:

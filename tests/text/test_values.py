@@ -33,6 +33,8 @@ def borne(source, claim):
         ("1914 to 1918", "1914–18"),
         ("XR-500", "XR500"),
         ("１２０人", "120 people"),
+        ("half of the voters", "50%"),
+        ("三分之二", "two thirds of them"),
     ],
 )
 def test_equal_values_match_in_any_spelling(source, claim):
@@ -54,6 +56,7 @@ def test_equal_values_match_in_any_spelling(source, claim):
         ("XR-500", "XR-600"),
         ("under 50 kg", "over 50 kg"),
         ("三万人", "三千人"),
+        ("the second half of the year", "50%"),
     ],
 )
 def test_different_values_do_not(source, claim):
