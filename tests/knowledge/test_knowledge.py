@@ -143,3 +143,10 @@ async def test_an_empty_or_unreadable_base_is_an_error(tmp_path, name, content, 
     (root / name).write_bytes(content)
     with pytest.raises(InputError, match=named):
         await Checker(knowledge=root).check(response="The sky is blue.")
+
+
+async def test_a_row_whose_text_is_null_says_nothing(tmp_path):
+    rows = [{"title": "The sky is blue", "text": None}, {"text": "Otters eat fish."}]
+    write_lines(path := tmp_path / "base.jsonl", rows)
+    result = await Checker(knowledge=path).check(response="The sky is blue.")
+    assert verdicts(result) == ["unsupported"]
