@@ -17,6 +17,7 @@ CERTAIN = 0.6
 """The least score of a claim that a rule flags whatever the weights say."""
 # Below this chance of entailment nothing is supported, however many words it shares.
 _ENTAILED = 0.2
+_FIRM = 0.9
 # From this chance up, words that the source lacks are a paraphrase.
 _PARAPHRASE = 0.99
 # With this share of its words nowhere in the source, a statement is on another matter.
@@ -92,7 +93,7 @@ class _Claim:
         """Faults so plain that no threshold, nor trust in the other claims, excuses them."""
         score = max(self.score, CERTAIN)
         if self.task.method == "consistency":
-            if self.numbers.verdict == "contradicted" and self.signals.get("entails", 0) < 0.9:
+            if self.numbers.verdict == "contradicted" and self.signals.get("entails", 0) < _FIRM:
                 return _from(self.numbers, score)
         elif self.numbers.error_type == "number":
             return replace(_from(self.numbers, score), number_fault=True)
@@ -106,7 +107,8 @@ class _Claim:
     def _is_borne(self) -> bool:
         """Shared words are no support, unless they are the very same sentence."""
         if "nli" in self.findings:
-            return self.signals["entails"] >= _ENTAILED
+            # The fewer words the source shares, the surer the model must be.
+            return self.signals["entails"] >= max(_ENTAILED, min(self._novelty(), _FIRM))
         if any(name not in BUILT_IN for name in self.findings):
             return True
         said = _squashed(self.probe.statement)
@@ -117,12 +119,13 @@ class _Claim:
         return firm and not self.numbers.verdict and not self.band.is_users
 
     def _is_unrelated(self) -> bool:
-        return (
-            self.signals.get("rare_words", 0) >= _UNRELATED
-            and self.signals.get("entails", 1) < _ENTAILED
-            and self.probe.corpus.languages == {detect(self.probe.statement)}
-            and not self.band.is_users
-        )
+        infirm = self.signals.get("entails", 1) < _FIRM
+        return infirm and self._novelty() >= _UNRELATED and not self.band.is_users
+
+    def _novelty(self) -> float:
+        """The share of the statement's words that the source lacks, where words can match."""
+        comparable = self.probe.corpus.languages == {detect(self.probe.statement)}
+        return self.signals.get("rare_words", 0) if comparable else 0
 
     def _flags(self, score: float) -> bool:
         return score >= self.band.high

@@ -28,6 +28,7 @@ TEN = [
         ({"name": "Luma", "parking": False}, "Luma has parking.", "contradicted", "logic"),
         ('{"name": "Luma", "parking": null}', "Luma has no parking.", "unsupported", "fabrication"),
         ("The battery holds 60 kWh.", "Lisbon is a city.", "unsupported", "fabrication"),
+        ("The lease runs for two years.", "Cats are mammals.", "unsupported", "fabrication"),
         ("The sky is blue.", "Water boils when heated.", "unsupported", "fabrication"),
         (
             "The bakery opened last spring.",
