@@ -35,6 +35,11 @@ class Probe:
     similarity: float = 0
     """The cosine between the statement and its nearest passage, where they were embedded."""
 
+    @property
+    def is_near_in_meaning(self) -> bool:
+        """Stands in for shared words across languages. A changed number alone lowers it much."""
+        return self.similarity >= 0.5
+
 
 @dataclass(frozen=True)
 class Models:

@@ -59,7 +59,7 @@ def _doubt(relation: Relation) -> float:
 def _is_about(excerpt: Excerpt, probe: Probe) -> bool:
     """NLI models call unrelated text a contradiction, so one must be about the same matter."""
     if detect(excerpt.text) != detect(probe.statement):
-        return probe.similarity >= 0.5
+        return probe.is_near_in_meaning
     words = set(terms(probe.statement))
     shared = len(words & set(terms(excerpt.text))) / len(words) if words else 0
     return shared >= 0.5 or (shared > 0 and probe.similarity >= 0.6)

@@ -16,7 +16,6 @@ from selfcheck.text.words import names, terms
 
 # The share of a statement's other words that a passage must hold for its number to be a rival.
 _SAME_MATTER = 0.5
-_TRANSLATED = 0.7
 
 
 class NumbersScorer:
@@ -45,7 +44,7 @@ class _Statement:
         self.translated = {
             passage: probe.similarity
             for passage in nearest
-            if has_han(passage.reading) != has_han(self.text) and probe.similarity >= _TRANSLATED
+            if has_han(passage.reading) != has_han(self.text) and probe.is_near_in_meaning
         }
 
     def written(self, quantity: Quantity) -> str:

@@ -23,6 +23,8 @@ TEN = [
         ("The dose is 5 mg.", "The dose is 5 g.", "contradicted", "number"),
         ("The XR-500 is waterproof.", "The XR-600 is waterproof.", "contradicted", "number"),
         ("The museum was built in 1930.", "博物馆建于1950年。", "contradicted", "number"),
+        ("大桥于2004年通车。", "The bridge opened in 2010.", "contradicted", "number"),
+        ("The museum was built in 1930.", "他出生于1950年。", "unsupported", "number"),
         ("The firm did not lay off staff.", "The firm laid off staff.", "contradicted", "logic"),
         ("Acme bought Borealis.", "Borealis bought Acme.", "contradicted", "relation"),
         ({"name": "Luma", "parking": False}, "Luma has parking.", "contradicted", "logic"),
