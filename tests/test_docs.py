@@ -41,7 +41,7 @@ def run_python(source):
         asyncio.run(running)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_every_example_runs(page, cli, provider, examples):
     listed_id = None
     for language, text in blocks(page):
