@@ -185,7 +185,8 @@ def _against_samples(probe: Probe, question: str) -> Finding:
     count, written, error_type = min(repeats)
     score = 1 - math.sqrt(min(1, count / total))
     shortfall = sum(1 - math.sqrt(min(1, times / total)) for times, _, _ in repeats)
-    signals = {"specific": 1, "shortfall": math.log1p(shortfall)}
+    silences = total * sum(not times for times, _, _ in repeats)
+    signals = {"specific": 1, "shortfall": math.log1p(shortfall), "silences": silences}
     agreeing_count, against = max(disputes, key=lambda d: len(d[1]) - d[0], default=(0, []))
     if len(against) > 2 * agreeing_count and len(against) * 2 >= total:
         value, times = Counter(rival.written for rival in against).most_common(1)[0]

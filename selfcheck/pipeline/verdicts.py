@@ -22,6 +22,8 @@ _FIRM = 0.9
 _PARAPHRASE = 0.99
 # With this share of its words nowhere in the source, a statement is on another matter.
 _UNRELATED = 0.75
+# Names and numbers that no sample repeats, times the samples: from here on it is hardly chance.
+_SILENCES = 10
 _SHOWN = 6
 _FLAGGED = ("contradicted", "unsupported")
 _SEVERITY = ("supported", "uncertain", "unsupported", "failed", "contradicted")
@@ -140,7 +142,8 @@ class _Claim:
         flagged = self._flags(self.own)
         if disputed and (flagged or not self.band.is_users):
             return _from(self.nli, self.score)
-        if flagged and (self.band.is_users or not agreed):
+        unheard = self.signals.get("silences", 0) >= _SILENCES and not self.band.is_users
+        if (flagged or unheard) and (self.band.is_users or not agreed):
             specific = self.signals.get("specific", bool(names(self.probe.statement)))
             if self.band.is_users or (specific and not self.signals.get("agreeing")):
                 found = self.numbers if self.numbers.verdict else self.nli

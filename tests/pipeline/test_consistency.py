@@ -40,6 +40,22 @@ async def test_one_false_sentence_is_not_hidden_by_seven_true_ones(checker, clai
     assert result.decision != "pass"
 
 
+async def test_specifics_that_five_samples_all_lack_are_unsupported(checker):
+    samples = [
+        "Tom Vale is a poet.",
+        "Tom Vale is a poet. He writes about the sea.",
+        "Tom Vale is a poet who has won praise.",
+        "Tom Vale is an English poet.",
+        "Tom Vale is a poet. He lives by the coast.",
+    ]
+    result = await checker.check(
+        response="Tom Vale is a poet. He won the Harlow Prize in 1983.", samples=samples
+    )
+    assert verdicts(result) == ["supported", "unsupported"]
+    assert result.claims[1].explanation == "no sample repeats “1983”"
+    assert result.decision != "pass"
+
+
 async def test_paraphrases_support(checker):
     samples = [
         "Jane Austen is the author of the novel Emma.",
