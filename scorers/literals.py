@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from selfcheck.scorers.base import Probe
 from selfcheck.scorers.corpus import Corpus
+from selfcheck.text.grammar import FINITE
 from selfcheck.text.language import detect, has_han
 from selfcheck.text.passages import Passage
 from selfcheck.text.words import NEGATION, names, terms
@@ -13,8 +14,9 @@ from selfcheck.text.words import NEGATION, names, terms
 # A negation reaches no further than these.
 _CONTRAST = re.compile(
     r"\b(?:but|while|although|though|however|whereas|yet)\b|[;；，]|但"
-    r"|(?:,| and) (?=(?:it|its|they|there|the|a)\b|(?:\w+ ){1,2}(?:is|are)\b|offers|has|provides)"
+    r"|(?:,| and) (?=(?:it|its|they|there|the|a|offers|has|provides)\b|(?:\S+ ){1,4}does\b)"
 )
+_NEW_SUBJECT = re.compile(r"(?:,| and) (?=(?:\w+ ){1,2}(?:is|are)\b)")
 _HEDGED = re.compile(
     r"information|unknown|unclear|specif|mention|listed|\bdata\b|未知", re.IGNORECASE
 )
@@ -77,7 +79,7 @@ def switches(probe: Probe) -> Iterator[tuple[Passage, bool]]:
         holders = passages if len(passages) == 1 else [p for p in passages if p in near]
         if len(holders) != 1 or not terms(" ".join(words)):
             continue
-        for clause in _CONTRAST.split(probe.statement):
+        for clause in _clauses(probe.statement):
             if found := _mention(words, clause):
                 denied = NEGATION.search(clause, 0, found.start()) or _DENIED_AFTER.search(
                     clause[found.end() :]
@@ -86,12 +88,23 @@ def switches(probe: Probe) -> Iterator[tuple[Passage, bool]]:
                 break
 
 
+def _clauses(statement: str) -> Iterator[str]:
+    for part in _CONTRAST.split(statement):
+        start = 0
+        for joint in _NEW_SUBJECT.finditer(part):
+            # With no verb before it, this is one subject: "Tea and coffee are not served."
+            if FINITE.search(part, start, joint.start()):
+                yield part[start : joint.start()]
+                start = joint.end()
+        yield part[start:]
+
+
 def _mention(words: list[str], clause: str) -> re.Match[str] | None:
     if has_han(words[0]):
         return re.search(re.escape("".join(words)), clause)
     # Either side may join, hyphenate or inflect the words: "take out", "takeout", "Wi-Fi".
     spelled = ("-?".join(map(re.escape, word.removesuffix("s") or word)) for word in words)
-    found = re.search(r"\b" + "s?[ -]?".join(spelled) + r"s?\b", clause, re.IGNORECASE)
+    found = re.search(r"\b" + "s?[ -]?".join(spelled) + r"s?\b(?! of\b)", clause, re.IGNORECASE)
     in_name = (
         found and found.start() and found[0].istitle() and words[0].islower() and len(words) == 1
     )

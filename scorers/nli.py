@@ -156,7 +156,7 @@ async def _against_documents(task: Task) -> list[Finding]:
         [
             e
             for e in list(r)[:1]
-            if r[e].contradicts >= _CONTRADICTS and _is_about(e, p) and not _votes(r)[0]
+            if r[e].contradicts >= _CONTRADICTS and _is_about(e, p) and _votes(r)[1] == list(r)
         ]
         for p, r in zip(probes, readings, strict=True)
     ]

@@ -179,7 +179,10 @@ def fit_samples(seen: list[Observed]) -> Weights:
 
 
 def fit_documents(seen: list[Observed]) -> Weights:
-    names = ("doubt", "unseen_words", "number_fault", "name_absent", "field_wrong", "field_right")
+    names = (
+        *("doubt", "contradicted", "unseen_words", "uncovered"),
+        *("number_fault", "name_absent", "field_wrong", "field_right"),
+    )
     weights = _fit_response(_fit_claims(names, seen, [1] * len(seen), prior=False), seen)
     return _fit_band(weights, seen, _margins(0.6, 0.15, 0.3), np.arange(0.08, 0.4, 0.02))
 

@@ -16,7 +16,7 @@ from selfcheck.text.words import NEGATION, names, terms
 CERTAIN = 0.6
 """The least score of a claim that a rule flags whatever the weights say."""
 # Below this chance of entailment nothing is supported, however many words it shares.
-_ENTAILED = 0.2
+_ENTAILED = 0.1
 _FIRM = 0.9
 # From this chance up, words that the source lacks are a paraphrase.
 _PARAPHRASE = 0.99
@@ -125,9 +125,10 @@ class _Claim:
         return infirm and self._novelty() >= _UNRELATED and not self.band.is_users
 
     def _novelty(self) -> float:
-        """The share of the statement's words that the source lacks, where words can match."""
+        """The share of the statement's words that the source lacks, if none is near in meaning."""
         comparable = self.probe.corpus.languages == {detect(self.probe.statement)}
-        return self.signals.get("rare_words", 0) if comparable else 0
+        distant = comparable and not self.probe.is_near_in_meaning
+        return self.signals.get("rare_words", 0) if distant else 0
 
     def _flags(self, score: float) -> bool:
         return score >= self.band.high

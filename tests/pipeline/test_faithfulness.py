@@ -80,6 +80,21 @@ async def test_faithful_answers_pass_even_at_high_risk(checker, context, respons
     assert all(claim.evidence[0].stance == "supports" for claim in result.claims)
 
 
+@pytest.mark.parametrize(
+    ("response", "is_wrong"),
+    [
+        ("Tea and coffee are not served.", False),
+        ("While it does not serve tea, the Luma Cafe does offer cake.", False),
+        ("It has a lot of cake.", False),
+        ("Tea is served and coffee is not.", True),
+    ],
+)
+async def test_a_negation_covers_its_own_clause_and_no_other(response, is_wrong):
+    record = {"name": "Luma", "tea": False, "coffee": False, "cake": True, "lot": False}
+    result = await Checker(scorers=["numbers"]).check(response=response, context=record, risk="low")
+    assert (verdicts(result) == ["contradicted"]) == is_wrong
+
+
 async def test_chinese_claims_are_split_and_judged_apart(checker):
     overstated = await checker.check(
         response="系统保证无上限并发。", context="系统最高支持1000并发。"
