@@ -64,12 +64,17 @@ class _Statement:
         others = [
             stated
             for stated in find(passage.reading)
-            if rivals(stated, claimed) and not any(bears(stated, q) for q in self.quantities)
+            if rivals(stated, claimed) and not any(_agree(stated, q) for q in self.quantities)
         ]
         if not others:
             return None
         nearest = min(others, key=lambda stated: abs(stated.value - claimed.value))
         return _Rival(passage, passage.reading[nearest.start : nearest.end], overlap)
+
+
+def _agree(stated: Quantity, claimed: Quantity) -> bool:
+    """A day without its year does not bear the whole date, but it is no other date either."""
+    return bears(stated, claimed) or (stated.kind == "date" and bears(claimed, stated))
 
 
 def _borne_by(passage: Passage, claimed: Quantity) -> bool:

@@ -1,5 +1,6 @@
 """From findings and a score to a verdict, with its explanation and evidence."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -18,8 +19,9 @@ CERTAIN = 0.6
 # Below this chance of entailment nothing is supported, however many words it shares.
 _ENTAILED = 0.1
 _FIRM = 0.9
-# From this chance up, words that the source lacks are a paraphrase.
+# From this chance up, words that the source lacks are a paraphrase, if they are few.
 _PARAPHRASE = 0.99
+_REWORDED = 7
 # With this share of its words nowhere in the source, a statement is on another matter.
 _UNRELATED = 0.75
 # Names and numbers that no sample repeats, times the samples: from here on it is hardly chance.
@@ -118,7 +120,8 @@ class _Claim:
 
     def _is_paraphrase(self) -> bool:
         firm = self.signals.get("entails", 0) >= _PARAPHRASE
-        return firm and not self.numbers.verdict and not self.band.is_users
+        few = self.signals.get("unseen_words", 0) <= math.log1p(_REWORDED)
+        return firm and few and not self.numbers.verdict and not self.band.is_users
 
     def _is_unrelated(self) -> bool:
         infirm = self.signals.get("entails", 1) < _FIRM

@@ -136,12 +136,14 @@ _UNIT_START = re.compile(r"[多余餘]?[ -]?(?=[^\s\d])")
 _LONGEST_UNIT = max(map(len, UNITS))
 _COUNTED = re.compile(rf"[多余餘]?(?:[ -]?[A-Za-z]+|[{HAN}]{{1,2}})")
 _BLANK = "\0"
+# "Two reasons: 1) cost; 2) time." Other brackets are matched so that "(rooms: 3)" keeps its number.
+_MARKER = re.compile(r"((?<=[:;：；]) ?[(（]?[1-9][)）])|[(（][^()（）]*[)）]")
 
 
 @lru_cache(maxsize=4096)
 def find(text: str) -> tuple[Quantity, ...]:
     """Every quantity of a sentence, in order."""
-    rest = text.translate(_FULL_WIDTH)
+    rest = _MARKER.sub(lambda m: _BLANK * len(m[0]) if m[1] else m[0], text.translate(_FULL_WIDTH))
     found: list[Quantity] = []
     readers: list[Callable[[str], Iterator[Quantity]]] = [partial(_dates, p) for p in _DATES]
     for reader in (*readers, _times, _codes, _shares):

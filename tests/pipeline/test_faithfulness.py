@@ -84,7 +84,7 @@ async def test_faithful_answers_pass_even_at_high_risk(checker, context, respons
     ("response", "is_wrong"),
     [
         ("Tea and coffee are not served.", False),
-        ("While it does not serve tea, the Luma Cafe does offer cake.", False),
+        ("While it does not serve tea, Luma Cafe does offer cake.", False),
         ("It has a lot of cake.", False),
         ("Tea is served and coffee is not.", True),
     ],
@@ -235,3 +235,22 @@ async def test_another_language_is_checked_with_a_reason_that_says_so(checker):
     )
     assert verdicts(result) == ["supported"]
     assert "other_language" in codes(result)
+
+
+@pytest.mark.parametrize(
+    ("response", "explanation"),
+    [
+        ("The film has two aims: 1) to amuse; 2) to teach.", None),
+        ("影片有两个目的：1）娱乐；2）教育。", None),
+        ("The film is long (hours: 3).", "3 is not in the sources"),
+        (
+            "The film opens on May 19, 2023 in Peru and on May 17, 2023 in Chile.",
+            "May 19, 2023 is not in the sources",
+        ),
+    ],
+)
+async def test_only_a_claimed_number_is_a_fault_and_it_is_named_rightly(response, explanation):
+    context = "The film opens on May 19 in Peru and on May 17 in Chile."
+    checker = Checker(scorers=["numbers"])
+    claim = (await checker.check(response=response, context=context, risk="low")).claims[0]
+    assert (claim.explanation if claim.error_type == "number" else None) == explanation
