@@ -1,6 +1,7 @@
 """`ngram`: how much of a statement's wording the evidence lacks."""
 
 import math
+from itertools import groupby
 
 from selfcheck.core.tasks import in_thread
 from selfcheck.scorers.base import Finding, Probe, Task
@@ -30,5 +31,13 @@ def _against_documents(probe: Probe) -> Finding:
     unseen = sum(word not in probe.corpus.postings for word in words)
     share = unseen / len(words) if words else 1
     uncovered = 1 - probe.excerpts[0].coverage
-    signals = {"rare_words": share, "unseen_words": math.log1p(unseen), "uncovered": uncovered}
+    # Rewording changes a word here and there. Something added is several in a row.
+    runs = groupby(terms(probe.statement), probe.corpus.postings.__contains__)
+    longest = max((len(list(run)) for is_seen, run in runs if not is_seen), default=0)
+    signals = {
+        "rare_words": share,
+        "unseen_words": math.log1p(unseen),
+        "unseen_run": math.log1p(longest),
+        "uncovered": uncovered,
+    }
     return Finding(share, signals)

@@ -39,7 +39,7 @@ def _figures(rows: Sequence[tuple[Result, bool]]) -> list[float]:
     return [
         auroc(labels, [score_of(result) for result, _ in rows]),
         100 * float(f1_score(labels, [said for _, said in rows])),
-        share(said == result.is_hallucinated for result, said in rows),
+        share((score_of(result) >= 0.5) == result.is_hallucinated for result, _ in rows),
         share((result.decision != "pass") == result.is_hallucinated for result, _ in rows),
     ]
 

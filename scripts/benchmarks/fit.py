@@ -79,12 +79,12 @@ def _fit_claims(
     return weights
 
 
-def _fit_response(weights: Weights, seen: Sequence[Observed]) -> Weights:
-    odds = [[fusion.any_false([f.score for f in weights.fuse(item.findings)])] for item in seen]
-    model = LogisticRegression().fit(odds, [item.example.label for item in seen])
-    return replace(
-        weights, response=(round(float(model.coef_[0, 0]), 3), round(float(model.intercept_[0]), 3))
-    )
+def _fit_response(weights: Weights, seen: Sequence[Observed], *, crowding: bool = False) -> Weights:
+    scores = [[fused.score for fused in weights.fuse(item.findings)] for item in seen]
+    rows = [[fusion.any_false(each), crowding * np.log(len(each))] for each in scores]
+    model = LogisticRegression().fit(rows, [item.example.label for item in seen])
+    slope, crowded, bias = np.round([*model.coef_[0], *model.intercept_], 3).tolist()
+    return replace(weights, response=(slope, bias), crowding=crowded)
 
 
 @cache
@@ -183,7 +183,8 @@ def fit_documents(seen: list[Observed]) -> Weights:
         *("doubt", "contradicted", "unseen_words", "uncovered"),
         *("number_fault", "name_absent", "field_wrong", "field_right"),
     )
-    weights = _fit_response(_fit_claims(names, seen, [1] * len(seen), prior=False), seen)
+    weights = _fit_claims(names, seen, [1] * len(seen), prior=False)
+    weights = _fit_response(weights, seen, crowding=True)
     return _fit_band(weights, seen, _margins(0.6, 0.15, 0.3), np.arange(0.08, 0.4, 0.02))
 
 
@@ -193,6 +194,7 @@ def fit_chinese(seen: list[Observed]) -> Weights:
         "contradicted",
         "rare_words",
         "unseen_words",
+        "unseen_run",
         "uncovered",
         "unmatched",
         "number_fault",

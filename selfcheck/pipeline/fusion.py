@@ -32,6 +32,8 @@ class Weights:
     """The weight of a claim's own log-odds, that of the response's mean, and a bias."""
     response: tuple[float, float] = (1, 0)
     """A slope and a bias on the log-odds that any claim is false, were claims independent."""
+    crowding: float = 0
+    """The weight of the log of the number of claims: many small doubts seldom hide a fault."""
     band: tuple[float, float] = (0.5, 0.6)
     calibrated: bool = False
     ignored: tuple[str, ...] = ()
@@ -50,8 +52,10 @@ class Weights:
         )
 
     def of_response(self, scores: Sequence[float]) -> float:
-        slope, bias = self.response
-        return max(*scores, sigmoid(slope * any_false(scores) + bias))
+        """No less than the worst claim's score, and no more than were the claims independent."""
+        (slope, bias), odds = self.response, any_false(scores)
+        fit = slope * odds + bias + self.crowding * math.log(len(scores))
+        return max(*scores, sigmoid(min(fit, odds)))
 
     def _mean(self, findings: Findings) -> float:
         # `numbers` gives 0 to every claim without a number, which is no sign of truth.
