@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import pstdev
 from typing import Literal, Protocol, runtime_checkable
 
 from selfcheck.core.case import Method
@@ -39,6 +40,11 @@ class Probe:
     def is_near_in_meaning(self) -> bool:
         """Stands in for shared words across languages. A changed number alone lowers it much."""
         return self.similarity >= 0.5
+
+    @property
+    def spread(self) -> float:
+        """How much the samples differ in what they hold of the statement."""
+        return pstdev(excerpt.coverage for excerpt in self.excerpts)
 
 
 @dataclass(frozen=True)

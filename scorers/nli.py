@@ -16,6 +16,7 @@ Readings = dict[Excerpt, Relation]
 # How many samples are read at first, and how many where those leave the matter open.
 _SAMPLES = {"fast": (2, 2), "default": (3, 6), "accurate": (8, 8)}
 _REREAD = 3
+_MOST_FITTED = 20
 _CLEAR = 0.5
 _AGREED = 0.75
 _CONTRADICTS = 0.8
@@ -114,6 +115,9 @@ def _on_samples(
     signals = {
         "lean": fmean(map(_lean, relations)),
         "uncovered": 1 - fmean(excerpt.coverage for excerpt in probe.excerpts),
+        "spread": probe.spread,
+        # The nearest of many samples is nearer by chance alone.
+        "draws": math.log(min(len(probe.excerpts), _MOST_FITTED)),
         "entails": max(relation.entails for relation in relations),
         "agreeing": len(agreeing) / len(readings),
         "plain": float(confirmed and len(against) == len(readings) > 1),

@@ -1,6 +1,7 @@
 """WikiBio and PHD: accuracy against samples."""
 
 import json
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +31,7 @@ Passage = tuple[Any, Any]
 _LABELS = {"accurate": 0, "minor_inaccurate": 0.5, "major_inaccurate": 1}
 _HEADER = ["NonFact", "NonFact*", "Factual", "AP", "AUROC", "within", "Pearson", "Spearman"]
 COUNTS = (1, 2, 3, 5, 8, 20)
+_SHUFFLES = 3
 
 
 def _passages(
@@ -113,17 +115,35 @@ def wikibio(examples: Sequence[data.Example], folds: Folds, plot: Path | None) -
         for n in COUNTS
     }
     drawn = adaptively(examples, folds)
-    mean, adaptive = (
-        float(np.mean([len(r.samples or ()) for r in drawn])),
-        _figures(_passages(examples, drawn)),
-    )
+    mean, adaptive = _drawn(drawn), _figures(_passages(examples, drawn))
     table(
         "By the number of samples",
         ["samples", *_HEADER],
         [*([n, *f] for n, f in curve.items()), [f"adaptive, {mean:.1f} on average", *adaptive]],
     )
+    _shuffled(examples, folds)
     if plot:
         _plot({n: figures[4] for n, figures in curve.items()}, (mean, adaptive[4]), plot)
+
+
+def _shuffled(examples: Sequence[data.Example], folds: Folds) -> None:
+    """Which samples happen to come first moves AUROC about as much as their number does."""
+    found = []
+    for seed in range(1, _SHUFFLES + 1):
+        chance, mixed = random.Random(str(seed)), []
+        for e in examples:
+            samples = chance.sample(e.case.samples or [], len(e.case.samples or []))
+            mixed.append(replace(e, case=e.case.model_copy(update={"samples": samples})))
+        runs = [held_out(fit.with_samples(mixed, n), folds) for n in (5, 8)]
+        runs.append(adaptively(mixed, folds))
+        found.append([(_drawn(run), _figures(_passages(mixed, run))[4]) for run in runs])
+    rows = zip(("5", "8", "adaptive"), np.mean(found, axis=0).tolist(), strict=True)
+    title = f"The mean of {_SHUFFLES} other orders of the samples"
+    table(title, ["samples", "drawn", "AUROC"], [[name, *row] for name, row in rows])
+
+
+def _drawn(results: Sequence[Result]) -> float:
+    return float(np.mean([len(result.samples or ()) for result in results]))
 
 
 def _plot(curve: dict[int, float], adaptive: tuple[float, float], path: Path) -> None:

@@ -172,9 +172,10 @@ class Recipe:
 def fit_samples(seen: list[Observed]) -> Weights:
     phd = [item for item in seen if item.labels is None]
     worth = [_PHD_WEIGHT if item.labels is None else 1 / len(_SAMPLE_COUNTS) for item in seen]
-    weights = _fit_claims(("lean", "uncovered", "shortfall"), seen, worth, prior=True)
+    names = ("lean", "uncovered", "spread", "draws", "shortfall")
+    weights = _fit_claims(names, seen, worth, prior=True)
     return _fit_band(
-        _fit_response(weights, phd), phd, _margins(0.6, 0.1, 0.4), np.arange(0.05, 0.93, 0.025)
+        _fit_response(weights, phd), phd, _margins(0.6, 0.1, 0.4), np.arange(0.025, 0.93, 0.025)
     )
 
 

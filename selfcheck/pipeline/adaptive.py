@@ -7,7 +7,9 @@ from selfcheck.pipeline.verdicts import Outcome
 
 _FIRST = 3
 _GROWTH = 1.6
-_DOUBT_A_SAMPLE = 0.022
+_DOUBT_A_SAMPLE = 0.0031
+# Samples may differ where their words do not show it, as across languages.
+_LEAST_SPREAD = 0.05
 
 
 def first_round(most: int) -> int:
@@ -19,6 +21,10 @@ def next_round(drawn: int, most: int) -> int:
 
 
 def is_settled(outcomes: Sequence[Outcome], samples: int) -> bool:
-    """Scores near 0 or 1 hardly move with more samples, and each sample moves them less."""
-    doubts = [o.score * (1 - o.score) for o in outcomes if o.score is not None]
+    """A score hardly moves once it is near 0 or 1, or the samples are alike, or they are many."""
+    doubts = [
+        o.score * (1 - o.score) * max(o.spread, _LEAST_SPREAD)
+        for o in outcomes
+        if o.score is not None
+    ]
     return not doubts or sum(doubts) / len(doubts) <= _DOUBT_A_SAMPLE * samples

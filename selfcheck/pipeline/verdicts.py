@@ -41,6 +41,7 @@ class Outcome:
     error_type: str | None = None
     evidence: Sequence[tuple[Passage, Stance]] = ()
     number_fault: bool = False
+    spread: float = 0
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def conclude(task: Task, probe: Probe, findings: Findings, fused: Fused, band: B
             outcome = claim.with_judge(outcome, ruling)
         if looks := [found for name in CLOSER_LOOKS if (found := findings.get(name))]:
             outcome = claim.with_closer_looks(outcome, looks)
-    return claim.finish(replace(outcome, scores=scores))
+    return claim.finish(replace(outcome, scores=scores, spread=probe.spread))
 
 
 def _from(finding: Finding, score: float, verdict: Verdict | None = None) -> Outcome:
