@@ -118,8 +118,9 @@ class Roster:
                     self.record(result, offset, len(line))
                 elif not redo_changed:
                     raise InputError(
-                        f"The row {result.id!r} of {path} has changed in the input, or is gone."
-                        " Write to another file, or pass --redo-changed to replace such rows."
+                        f"The row {result.id!r} of {path} has changed in the input or by --risk,"
+                        " --method or --system, or is gone. Write to another file, or pass"
+                        " --redo-changed to replace such rows."
                     )
 
     def stamp(self, result: Result) -> Result:

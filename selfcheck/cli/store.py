@@ -107,7 +107,7 @@ def export(
         return
     with output.open("w", encoding="utf-8") as file:
         count = sum(file.write(json.dumps(row, ensure_ascii=False) + "\n") > 0 for row in rows)
-    terminal.say(f"Wrote {count:,} rows to {output}", stderr=True)
+    terminal.say(f"Wrote {count:,} row{'s' * (count != 1)} to {output}", stderr=True)
 
 
 def monitor(
@@ -134,9 +134,9 @@ def monitor(
             if g["value"] is not None or g["by"] == "method":
                 decisions = "/".join(str(n) for n in g["decisions"].values())
                 by_method.setdefault(g["method"], []).append(
-                    [name, g["checks"], g["failed"], *rates, decisions]
+                    [name, g["checked"], g["abstained"], g["failed"], *rates, decisions]
                 )
-        header = ["", "checks", "failed", "support", "flagged", "/".join(DECISIONS)]
+        header = ["", "checked", "abstained", "failed", "support", "flagged", "/ ".join(DECISIONS)]
         terminal.show_tables(
             Table(f"{method}, last {window}", header, rows) for method, rows in by_method.items()
         )

@@ -36,7 +36,8 @@ def shown(name: str, figure: Estimate | None, *, signed: bool = False) -> str:
     form = "+" * signed + (
         ".1%" if name.endswith(("_rate", "support")) else ".2f" if name == "mean_score" else ".1f"
     )
-    return f"{figure['value']:{form}} ({figure['low']:{form}} to {figure['high']:{form}})"
+    text = f"{figure['value']:{form}} ({figure['low']:{form}} to {figure['high']:{form}})"
+    return text.replace("%", " points", 1).replace("%", "") if signed else text
 
 
 def money(cost: float | None) -> str:

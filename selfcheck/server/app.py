@@ -129,6 +129,8 @@ async def _unless_abandoned(request: Request, work: Callable[[], Awaitable[T]]) 
 
 async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
+        if isinstance(error.body, bytes):
+            return refusal(422, "input", "Send the case with Content-Type: application/json.")
         return refusal(422, "input", describe(error.errors()[0]))
     if isinstance(error, HTTPException):
         return refusal(error.status_code, "http", error.detail, error.headers)

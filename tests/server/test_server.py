@@ -82,6 +82,7 @@ async def test_each_fault_has_its_status():
             502,
         ]
         assert (await client.post("/v1/check", content=chunks())).status_code == 413
+        assert "Content-Type" in (await client.post("/v1/check", data={"response": FACT})).text
 
 
 async def test_it_is_not_ready_while_its_models_are_not(tmp_path):
