@@ -15,6 +15,7 @@ from selfcheck.text import quantities
 from selfcheck.text.language import detect
 from selfcheck.text.passages import Origin, Passage, passages
 from selfcheck.text.values import Values
+from selfcheck.text.words import terms
 
 
 class Corpus:
@@ -39,6 +40,15 @@ class Corpus:
     def of(cls, documents: dict[int, Document], kind: Origin) -> "Corpus":
         found = [p for i, d in documents.items() for p in passages(d.content, kind, i, d.id)]
         return cls(found, documents)
+
+    def words(self, statement: str) -> list[str]:
+        """A statement's terms, less those of values that stand here in another spelling."""
+        rest = statement
+        for q in reversed(quantities.find(statement)):
+            spelled = terms(statement[q.start : q.end])
+            if not all(term in self.postings for term in spelled) and self.values.bear(q):
+                rest = f"{rest[: q.start]} {rest[q.end :]}"
+        return terms(rest) or terms(statement)
 
     def weights(self, terms: Sequence[str]) -> dict[str, float]:
         """Each term's share of a statement's content: the rarer in the corpus, the greater."""

@@ -30,7 +30,8 @@ _MUTUAL = re.compile(
     r"\b(?:and|or|with|met|meets|married|divorced|borders?|near|played|faced|vs)\b|(?:is|was|are|were)$"
 )
 _ZH_ROLES = re.compile(
-    r"(\w{2,10}?)((?:收[购購]|并购|起[诉訴]|击败|擊敗|打败|战胜|投[资資]|取代|超[过過])了?)(\w{2,10})。?$"
+    r"(\w{2,10}?)(?:[于於在][\d年月日]+)?"
+    r"((?:收[购購]|并购|起[诉訴]|击败|擊敗|打败|战胜|投[资資]|取代|超[过過])了?)(\w{2,10})。?$"
 )
 
 
@@ -115,11 +116,8 @@ def swaps_roles(statement: str, source: str) -> bool:
     """Whether it is "A bought B" against "B bought A", which NLI models often take for the same."""
     if has_han(statement):
         found = _ZH_ROLES.match(statement)
-        return bool(
-            found
-            and f"{found[3]}{found[2]}{found[1]}" in source
-            and found[0].rstrip("。") not in source
-        )
+        # The source may call the other party "the company", so the subject's place decides.
+        return bool(found and found[2] + found[1] in source and found[2] + found[3] not in source)
     found = _ROLES.match(statement)
     if not found or _MUTUAL.search(found[2]):
         return False

@@ -1,7 +1,6 @@
 """`ngram`: how much of a statement's wording the evidence lacks."""
 
 import math
-from itertools import groupby
 
 from selfcheck.core.tasks import in_thread
 from selfcheck.scorers.base import Finding, Probe, Task
@@ -27,17 +26,9 @@ def _against_samples(probe: Probe) -> Finding:
 
 
 def _against_documents(probe: Probe) -> Finding:
-    words = dict.fromkeys(terms(probe.statement))
+    words = dict.fromkeys(probe.corpus.words(probe.statement))
     unseen = sum(word not in probe.corpus.postings for word in words)
     share = unseen / len(words) if words else 1
     uncovered = 1 - probe.excerpts[0].coverage
-    # Rewording changes a word here and there. Something added is several in a row.
-    runs = groupby(terms(probe.statement), probe.corpus.postings.__contains__)
-    longest = max((len(list(run)) for is_seen, run in runs if not is_seen), default=0)
-    signals = {
-        "rare_words": share,
-        "unseen_words": math.log1p(unseen),
-        "unseen_run": math.log1p(longest),
-        "uncovered": uncovered,
-    }
+    signals = {"rare_words": share, "unseen_words": math.log1p(unseen), "uncovered": uncovered}
     return Finding(share, signals)

@@ -1,8 +1,9 @@
 """`numbers`: amounts, dates, codes and names, compared by value and with no model."""
 
 import math
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from selfcheck.core.result import Stance
 from selfcheck.core.tasks import in_thread
@@ -16,6 +17,8 @@ from selfcheck.text.words import names, terms
 
 # The share of a statement's other words that a passage must hold for its number to be a rival.
 _SAME_MATTER = 0.5
+# Two values this few characters apart are quoted as one: "5 to 7 days", "$3 from $4".
+_LINK = 6
 
 
 class NumbersScorer:
@@ -33,12 +36,16 @@ class _Rival:
     overlap: float
 
 
+def _words(text: str) -> set[str]:
+    """The terms that are no part of a number."""
+    return set(terms(text)) - {term for q in find(text) for term in terms(text[q.start : q.end])}
+
+
 class _Statement:
     def __init__(self, probe: Probe) -> None:
         self.text = probe.statement
         self.quantities = find(self.text)
-        numeric = {term for q in self.quantities for term in terms(self.written(q))}
-        self.weights = probe.corpus.weights([t for t in terms(self.text) if t not in numeric])
+        self.weights = probe.corpus.weights(sorted(_words(self.text)))
         # Words do not match across languages, so there the nearest passage goes by its meaning.
         nearest = [excerpt.passages[0] for excerpt in probe.excerpts[:1]]
         self.translated = {
@@ -68,8 +75,23 @@ class _Statement:
         ]
         if not others:
             return None
-        nearest = min(others, key=lambda stated: abs(stated.value - claimed.value))
-        return _Rival(passage, passage.reading[nearest.start : nearest.end], overlap)
+        first = last = min(others, key=lambda stated: abs(stated.value - claimed.value))
+        if len(others) == 2 and others[1].start - others[0].end <= _LINK:
+            first, last = others
+        return _Rival(passage, passage.reading[first.start : last.end], overlap)
+
+    def misplaced(self, claimed: Quantity, passage: Passage) -> _Rival | None:
+        """The value stands in a clause on another item, which multilingual NLI overlooks."""
+        if not has_han(passage.reading):
+            return None
+        clauses = [replace(passage, reading=c) for c in re.split("[，；]", passage.reading)]
+        holders = [clause for clause in clauses if _borne_by(clause, claimed)]
+        best = max(clauses, key=self.overlap)
+        if len(holders) != 1 or not (rival := self.rival(claimed, best)):
+            return None
+        mine, theirs, own = self.weights.keys(), best.terms, _words(holders[0].reading)
+        is_other = own - theirs and not mine & (own - theirs) and len(mine & (theirs - own)) > 1
+        return replace(rival, passage=passage) if is_other else None
 
 
 def _agree(stated: Quantity, claimed: Quantity) -> bool:
@@ -107,11 +129,9 @@ def against_documents(probe: Probe, question: str) -> Finding:
         rival = statement.rival(claimed, best) if best else None
         if holders or probe.corpus.values.bear(claimed) or _spelled_apart(claimed, statement, near):
             # The value is there, but the passage on this very matter gives another.
-            if (
-                rival
-                and not claimed.soft
-                and rival.overlap > max([0.65, *(h + 0.3 for h in holders)])
-            ):
+            if not rival or rival.overlap <= max([0.65, *(h + 0.3 for h in holders)]):
+                rival = statement.misplaced(claimed, best) if best and len(holders) == 1 else None
+            if rival and not claimed.soft:
                 disputed.append((claimed, rival))
         elif rival and (
             not claimed.soft or (claimed.label and claimed.value > 1 and rival.overlap > 0.75)
@@ -140,6 +160,7 @@ def against_documents(probe: Probe, question: str) -> Finding:
         return Finding(1, signals, "contradicted", "number", why, [(rival.passage, "contradicts")])
     if missing:
         why = f"{statement.written(missing[0])} is not in the sources"
+        why += " as a limit" * probe.corpus.values.bear(replace(missing[0], is_limit=False))
         return Finding(0.9, signals, "unsupported", "number", why)
     if wrong:
         return Finding(

@@ -195,7 +195,6 @@ def fit_chinese(seen: list[Observed]) -> Weights:
         "contradicted",
         "rare_words",
         "unseen_words",
-        "unseen_run",
         "uncovered",
         "unmatched",
         "number_fault",

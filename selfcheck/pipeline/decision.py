@@ -29,8 +29,9 @@ def decide(
     """The decision of one method, before people are brought in."""
     counted = [claim for claim in claims if claim.verdict != "skipped"]
     supported = ids(counted, "supported")
-    if method == "consistency" and not at_least(risk, "high") and supported:
-        counted = [claim for claim in counted if claim.verdict != "uncertain"]
+    excused = method == "consistency" and not at_least(risk, "high") and supported
+    left_out = ids(counted, "uncertain") if excused else []
+    counted = [claim for claim in counted if not (excused and claim.verdict == "uncertain")]
     # Fractions, because 0.8 - 0.1 is more than 0.7 in floating point.
     support, needed = Fraction(len(supported), len(counted)), Fraction(str(threshold(policy, risk)))
     decision: Decision = "pass"
@@ -50,6 +51,9 @@ def decide(
             f" {float(needed):.0%}."
         )
         note("low_support", message, [c.id for c in counted if c.verdict != "supported"])
+    if left_out:
+        message = f"Uncertain claims do not count at {risk} risk, as samples leave out true things."
+        note("uncertain_left_out", message, left_out)
     for verdict in ("contradicted", "unsupported", "failed"):
         if found := ids(claims, verdict):
             state = (

@@ -42,7 +42,8 @@ async def select(
         cosines = np.zeros(len(corpus.passages))
         if mine is not None and theirs is not None:
             cosines += np.einsum("ij,j->i", theirs, mine[i])
-        chooser = _Chooser(statements[i], corpus, cosines)
+        words = (terms if method == "consistency" else corpus.words)(statements[i])
+        chooser = _Chooser(statements[i], words, corpus, cosines)
         if method == "consistency":
             excerpts = [chooser.from_sample(numbers) for numbers in corpus.by_document.values()]
             excerpts.sort(key=lambda excerpt: -excerpt.coverage)
@@ -58,9 +59,9 @@ async def select(
 class _Chooser:
     """Starts at the nearest passage, and adds those that hold what is still uncovered."""
 
-    def __init__(self, statement: str, corpus: Corpus, cosines: Scores) -> None:
+    def __init__(self, statement: str, words: list[str], corpus: Corpus, cosines: Scores) -> None:
         self.statement, self.corpus = statement, corpus
-        self.weights = corpus.weights(terms(statement))
+        self.weights = corpus.weights(words)
         self.nearness = corpus.coverage(self.weights) + _DENSE_WEIGHT * cosines
 
     def from_sample(self, numbers: list[int]) -> Excerpt:

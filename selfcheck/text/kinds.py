@@ -7,7 +7,7 @@ A sentence is let off only when every clause of it is, so that "Sure, it is 500 
 import re
 from typing import Literal
 
-from selfcheck.text.grammar import FINITE
+from selfcheck.text.grammar import FINITE, subject
 from selfcheck.text.language import has_han
 from selfcheck.text.words import names
 
@@ -85,6 +85,7 @@ _INTRODUCTION = _either(
 _PRESENTS = re.compile(
     r"\b(?:here(?:'s| is| are)|below|follow(?:s|ing)?|steps)\b|以下|如下|下面", re.I
 )
+_GIVES_A_REASON = re.compile(r"\b(?:since|because|given that)\b|由[于於]|因[为為]|既然", re.I)
 _CLAUSE = re.compile(
     r"[,;:!.](?:\s|$)|[，；：！。"
     r"—]|\s[-–]\s|\b(?:but|although|though|because|except)\b|但是?|不过|不過",
@@ -119,7 +120,7 @@ def kind_of(sentence: str) -> Kind:
         return "courtesy"
     if _REFUSAL.fullmatch(rest[0]) and not _turns_to_a_claim(text, rest[1:]):
         return "refusal"
-    if text.endswith((":", "：")) and (_PRESENTS.search(text) or not _states(text)):
+    if text.endswith((":", "：")) and _only_introduces(text, rest):
         return "heading"
     if len(rest) == 1 and _INTRODUCTION.fullmatch(rest[0]) and not re.search(r"\d", text):
         return "heading"
@@ -134,8 +135,12 @@ def _turns_to_a_claim(text: str, clauses: list[str]) -> bool:
     )
 
 
-def _states(text: str) -> bool:
-    """Whether a line that introduces a list also says something checkable."""
+def _only_introduces(text: str, clauses: list[str]) -> bool:
+    """Whether a line before a list says nothing checkable besides."""
+    if _GIVES_A_REASON.search(text):
+        return False
+    if _PRESENTS.search(text):
+        return not any(not has_han(c) and subject(c) and not _PRESENTS.search(c) for c in clauses)
     if has_han(text):
-        return re.search(r"\d", text) is not None
-    return bool(FINITE.search(text) and (re.search(r"\d", text) or names(text)))
+        return re.search(r"\d", text) is None
+    return not (FINITE.search(text) and (re.search(r"\d", text) or names(text)))

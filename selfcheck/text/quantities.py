@@ -38,6 +38,8 @@ class Quantity:
     """What a word such as "million" multiplied the digits by."""
     soft: bool = False
     """A small number in words: as often a manner of speech, or a tally, as a fact."""
+    is_limit: bool = False
+    """Given as the most: "within 5 days"."""
 
 
 _ONES = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
@@ -128,6 +130,8 @@ _HEDGES: dict[Hedge, re.Pattern[str]] = {
     ),
 }
 _ZH_HEDGE = re.compile("(左右)|以上")
+_LIMIT_BEFORE = re.compile(r"(?:\b(?:within|up to|at most|maximum of) |最多|至多)$", re.IGNORECASE)
+_LIMIT_AFTER = re.compile(rf"[ A-Za-z]{{0,20}} at (?:the )?most\b|[{HAN}]{{0,4}}[内內]")
 _RANGE = re.compile(r" ?(?:[-–—~～至到]|to|through) ?", re.IGNORECASE)
 _LIST = re.compile(r",? (?:and|or) |, |[、和或]")
 _ZH_COUNTS = re.compile("[个個人名位次家种種项項条條件台座所本张張层層倍届屆岁部场場辆輛只篇份]")
@@ -280,6 +284,7 @@ def _amount(text: str, match: re.Match[str]) -> Quantity | None:
         dimension = "percent"
     if match["han"] and not dimension and not _ZH_COUNTS.match(text, end) and len(match["han"]) < 2:
         return None  # part of a word
+    limit = _LIMIT_BEFORE.search(text, max(0, start - 12), start) or _LIMIT_AFTER.match(text, end)
     hedge, start = _hedge(text, start, match.end(), end)
     counted = _COUNTED.match(text, end)
     label = "".join(terms(counted[0])[:1]) if counted else ""
@@ -289,7 +294,7 @@ def _amount(text: str, match: re.Match[str]) -> Quantity | None:
     soft |= bool(match["han"] and re.fullmatch("[一二两三四五六七八九]{2}", match["han"]))
     return Quantity(
         start, end, "amount", value * size, dimension, size, step * size, rounded, hedge,
-        label=label, scale=times, soft=soft,
+        label=label, scale=times, soft=soft, is_limit=bool(limit),
     )  # fmt: skip
 
 

@@ -41,6 +41,8 @@ _ZH_QUESTION_WORD = re.compile(
     "什么时候|什麼時候|哪一?年|什么|什麼|哪里|哪裡|哪儿|哪一?个|哪個|多少|多久|[谁誰几幾]"
 )
 _YES_OR_NO = re.compile(r"(yes|no|是的?|不是|否|对|不)\W*", re.IGNORECASE)
+# Chinese says yes or no by repeating the question's verb.
+_ZH_ECHO = re.compile(r"[不没沒]?(\w{1,2}?)的?")
 _AUXILIARY = re.compile(
     r"(is|are|was|were|does|do|did|can|has|have|will) ((?:the |an? )\S+|\S+)((?: (?-i:[A-Z])\S*|"
     r" and)*) (.+)",
@@ -103,6 +105,8 @@ def with_question(answer: str, question: str) -> str:
             return f"{parts[2][0].upper()}{parts[2][1:]}{parts[3]} {verb} {parts[4]}."
         if asked.endswith(("吗", "嗎")):
             return f"{'' if agrees else '并非'}{asked[:-1]}。"
+    elif (echo := _ZH_ECHO.fullmatch(answer)) and asked.endswith(("吗", "嗎")) and echo[1] in asked:
+        return asked[:-1].replace(echo[1], answer.removesuffix("的"), 1) + "。"
     elif found := _ZH_QUESTION_WORD.search(asked):
         rest = asked[found.end() :]
         return asked[: found.start()] + answer + rest.removeprefix(answer[-1:]) + "。"

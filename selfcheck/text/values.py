@@ -49,6 +49,8 @@ def bears(stated: Quantity, claimed: Quantity) -> bool:
 
 def _same_amount(stated: Quantity, claimed: Quantity) -> bool:
     low, high = _admitted(claimed)
+    if claimed.is_limit and claimed.other_end is None and (stated.other_end or high) > high:
+        return False  # "5 to 7 days" is not "within 5 days"
     if stated.dimension == claimed.dimension:
         if stated.size != claimed.size:  # a conversion is rounded
             low, high = (
@@ -104,7 +106,8 @@ class Values:
 
     def __init__(self, quantities: Iterable[Quantity]) -> None:
         distinct = {
-            (q.kind, q.value, q.dimension, q.size, q.parts, q.label, q.hedge): q for q in quantities
+            (q.kind, q.value, q.dimension, q.size, q.parts, q.label, q.hedge, q.other_end): q
+            for q in quantities
         }
         self._others: dict[object, list[Quantity]] = {}
         keyed = []

@@ -56,6 +56,12 @@ async def test_specifics_that_five_samples_all_lack_are_unsupported(checker):
     assert result.decision != "pass"
 
 
+async def test_a_pass_says_that_uncertain_claims_were_left_out(checker):
+    result = await checker.check(response=f"{FACTS} She enjoys long walks.", samples=[FACTS] * 3)
+    reason = result.reasons[codes(result).index("uncertain_left_out")]
+    assert (result.decision, reason.claim_ids) == ("pass", [7])
+
+
 async def test_paraphrases_support(checker):
     samples = [
         "Jane Austen is the author of the novel Emma.",

@@ -254,3 +254,51 @@ async def test_only_a_claimed_number_is_a_fault_and_it_is_named_rightly(response
     checker = Checker(scorers=["numbers"])
     claim = (await checker.check(response=response, context=context, risk="low")).claims[0]
     assert (claim.explanation if claim.error_type == "number" else None) == explanation
+
+
+HOTELS = "出差住宿标准为一线城市每晚500元，其他城市每晚350元。"
+FIRM = "星河科技成立于2015年。2024年公司营收为32亿元，同比增长15%。公司于2023年收购了云帆网络。"
+REFUNDS = "Refunds take 5 to 7 business days."
+
+
+@pytest.mark.parametrize(
+    ("context", "wrong", "explanation", "right"),
+    [
+        (
+            HOTELS,
+            "一线城市的住宿标准是每晚350元。",
+            "the source says 500元, not 350元",
+            "其他城市的住宿标准是每晚350元。",
+        ),
+        (
+            FIRM,
+            "云帆网络于2023年收购了星河科技。",
+            "the source has the two roles the other way round",
+            "星河科技于2023年收购了云帆网络。",
+        ),
+        (
+            FIRM,
+            "2024年公司营收四十二亿元。",
+            "the source says 32亿元, not 四十二亿元",
+            "2024年公司营收三十二亿元，同比增长百分之十五。",
+        ),
+        (
+            REFUNDS,
+            "Refunds arrive within 5 business days.",
+            "5 is not in the sources as a limit",
+            "Refunds take at most 7 business days.",
+        ),
+        (
+            "Net income fell to $310 million from $365 million.",
+            "Net income fell to $4 billion.",
+            "the source says $310 million from $365 million, not $4 billion",
+            "Net income fell to $310 million.",
+        ),
+    ],
+)
+async def test_a_value_or_a_name_from_the_source_must_stand_in_its_place(
+    checker, context, wrong, explanation, right
+):
+    result = await checker.check(response=wrong, context=context)
+    assert [claim.explanation for claim in result.flagged] == [explanation]
+    assert (await checker.check(response=right, context=context)).decision == "pass"

@@ -78,6 +78,9 @@ def test_markdown_items_and_rows_are_units_and_the_rest_is_skipped():
         "**Paris**",
         "    It was built in 1889.",
         "Acme was founded in 1950 and sells:",
+        "Since all sale items are refundable, follow these steps:",
+        "Sale items are refundable, so here are the steps:",
+        "由于特价商品可以退款，请按以下步骤操作：",
         "Thanks to the dam, the town has power.",
     ],
 )
@@ -93,6 +96,8 @@ def test_a_claim_cannot_hide_behind_a_courtesy_or_markup(text):
         ("When did the bridge open?", "2004", "The bridge open in 2004."),
         ("Is the museum open on Sundays?", "No.", "The museum is not open on Sundays."),
         ("四川的省会是哪里？", "成都", "四川的省会是成都。"),
+        ("试用期可以休年假吗？", "可以。", "试用期可以休年假。"),
+        ("试用期可以休年假吗？", "不可以。", "试用期不可以休年假。"),
     ],
 )
 def test_a_short_answer_is_read_with_its_question(question, answer, statement):
