@@ -11,7 +11,7 @@ from selfcheck.samplers.base import Request
 from selfcheck.scorers.corpus import Corpus
 from selfcheck.text.passages import Passage
 
-Preset = Literal["fast", "default", "accurate"]
+Preset = Literal["fast", "default"]
 Judge = Callable[[Request, Callable[[str], object]], Awaitable[str]]
 """Takes a request and a test of whether a reply is usable."""
 

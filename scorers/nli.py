@@ -14,7 +14,7 @@ from selfcheck.text.words import terms
 Readings = dict[Excerpt, Relation]
 
 # How many samples are read at first, and how many where those leave the matter open.
-_SAMPLES = {"fast": (2, 2), "default": (3, 6), "accurate": (8, 8)}
+_SAMPLES = {"fast": (2, 2), "default": (3, 6)}
 _REREAD = 3
 _MOST_FITTED = 20
 _CLEAR = 0.5
@@ -75,7 +75,7 @@ async def _against_samples(task: Task) -> list[Finding]:
     readings = [a | b for a, b in zip(readings, await _read(small, probes, more), strict=True)]
     # Where the samples run out with the matter still open, the larger model reads the nearest.
     spare = min(_REREAD, max(0, most - len(probes[0].excerpts)))
-    counts = [_REREAD if task.preset == "accurate" else spare * is_open for is_open in unclear]
+    counts = [spare * is_open for is_open in unclear]
     again = [p.excerpts[:n] if large else () for p, n in zip(probes, counts, strict=True)]
     seconds = await _read(large or small, probes, again)
     disputes = [_dispute(*each) for each in zip(probes, readings, strict=True)]
@@ -148,11 +148,7 @@ async def _against_documents(task: Task) -> list[Finding]:
     readings = await _read(model, probes, [probe.excerpts[-1:] for probe in probes])
     # Other passages can mislead the model, so where joined ones fail, the nearest is read alone.
     alone = [
-        [
-            e
-            for e in probe.excerpts[:-1]
-            if task.preset == "accurate" or (_is_about(e, probe) and not _votes(r)[0])
-        ]
+        [e for e in probe.excerpts[:-1] if _is_about(e, probe) and not _votes(r)[0]]
         for probe, r in zip(probes, readings, strict=True)
     ]
     readings = [b | a for a, b in zip(readings, await _read(model, probes, alone), strict=True)]

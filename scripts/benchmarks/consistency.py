@@ -103,9 +103,8 @@ def wikibio(examples: Sequence[data.Example], folds: Folds, plot: Path | None) -
                 *_figures(_passages(examples, results, lambda c, name=name: c.scores.get(name))),
             ]
         )
-    for preset in ("fast", "accurate"):
-        found = held_out(examples, folds, preset=preset)
-        rows.append([f"preset `{preset}`", *_figures(_passages(examples, found))])
+    fast = held_out(examples, folds, preset="fast")
+    rows.append(["preset `fast`", *_figures(_passages(examples, fast))])
     table("WikiBio, 20 samples", ["", *_HEADER], rows)
     labels, scores = map(np.concatenate, zip(*fused, strict=True))
     print(f"\nExpected calibration error: {calibration_error(labels > 0, scores):.3f}")

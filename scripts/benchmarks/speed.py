@@ -20,7 +20,7 @@ from selfcheck.scorers.runtime.embedding import embedding
 from selfcheck.scorers.runtime.entailment import Entailment, entailment
 from selfcheck.text import quantities, words
 
-PRESETS = ("fast", "default", "accurate")
+PRESETS = ("fast", "default")
 _TIMED = 24
 
 

@@ -55,7 +55,7 @@ class CheckerOptions:
     knowledge: Annotated[Path | None, option("A folder or file of documents, for factuality.")] = (
         None
     )
-    preset: Annotated[str, option("fast, default or accurate.")] = "default"
+    preset: Annotated[str, option("default or fast.")] = "default"
     policy: Annotated[Path | None, option("A TOML policy file.")] = None
     temperature: Annotated[float, option("For the samples.")] = 1.0
     response_temperature: Annotated[float | None, option("For the response.")] = None

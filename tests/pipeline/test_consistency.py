@@ -169,9 +169,8 @@ async def test_adaptive_sampling_goes_on_while_they_are_not():
     assert 3 < len(result.samples) <= 7
 
 
-@pytest.mark.parametrize("preset", ["fast", "accurate"])
-async def test_presets_reach_the_same_plain_verdicts(preset):
-    checker, text = Checker(preset=preset), "The shop is shut. The park is open."
+async def test_the_fast_preset_reaches_the_same_plain_verdicts():
+    checker, text = Checker(preset="fast"), "The shop is shut. The park is open."
     for evidence in ({"samples": [text] * 3}, {"context": text}):
         result = await checker.check(response="The shop is open. The park is open.", **evidence)
         assert verdicts(result) == ["contradicted", "supported"]
