@@ -119,6 +119,13 @@ class _Claim:
         said = _squashed(self.probe.statement)
         return any(_squashed(p.reading) == said for e in self.probe.excerpts for p in e.passages)
 
+    def _is_suspect(self) -> bool:
+        """It adds part of a name, or a negation, and the model is less than firm."""
+        read = self.probe.excerpts[-1].text
+        negates = NEGATION.search(self.probe.statement) and not NEGATION.search(read)
+        adds = bool(negates or self.signals.get("name_absent"))
+        return adds and self.signals.get("entails", 1) < _FIRM
+
     def _is_paraphrase(self) -> bool:
         firm = self.signals.get("entails", 0) >= _PARAPHRASE
         few = self.signals.get("unseen_words", 0) <= math.log1p(_REWORDED)
@@ -176,11 +183,8 @@ class _Claim:
             return _from(self.nli, min(self.score, self.band.low), "supported")
         if flagged or self._is_unrelated():
             return _from(self.nli, self.score, "unsupported")
-        return _from(
-            self.nli,
-            self.score,
-            "supported" if self._is_borne() and self.score < self.band.low else "uncertain",
-        )
+        borne = self._is_borne() and not self._is_suspect() and self.score < self.band.low
+        return _from(self.nli, self.score, "supported" if borne else "uncertain")
 
     def with_judge(self, local: Outcome, ruling: Finding) -> Outcome:
         """The judge settles doubts and may flag anything, but needs grounds to clear a flag."""

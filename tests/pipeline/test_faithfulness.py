@@ -302,3 +302,17 @@ async def test_a_value_or_a_name_from_the_source_must_stand_in_its_place(
     result = await checker.check(response=wrong, context=context)
     assert [claim.explanation for claim in result.flagged] == [explanation]
     assert (await checker.check(response=right, context=context)).decision == "pass"
+
+
+@pytest.mark.parametrize(
+    ("context", "response"),
+    [
+        (
+            "The storm closed the port, the mayor, Ms Voss, said on the radio.",
+            "The storm closed the port, the mayor, Lena Voss, said on the radio.",
+        ),
+        ("Some guests may need a visa to enter.", "Some guests may not need a visa to enter."),
+    ],
+)
+async def test_half_a_name_or_an_added_negation_does_not_pass(checker, context, response):
+    assert (await checker.check(response=response, context=context)).decision != "pass"
