@@ -8,7 +8,9 @@ padding, and the int8 ranges of a pair never depend on what else is being scored
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
 
 # ONNX Runtime reports usage to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -18,12 +20,14 @@ import onnxruntime
 import torch
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from torch.nn.utils.parametrize import register_parametrization
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
 MAX_TOKENS = 512
 # Without VNNI, sums of 8-bit products saturate. Seven bits give one result on every CPU.
 _WEIGHT_RANGE = 64
 _CONTRIB = "com.microsoft"
+_WEIGHTS = "weights.bin"
 
 
 def fits(config: Any) -> bool:
@@ -54,15 +58,18 @@ class Int8Deberta:
         # The vocabulary is most of the checkpoint, so it stays in the type it was stored in.
         self._vocabulary = model.deberta.embeddings.word_embeddings.weight.detach()
         model.deberta.embeddings.word_embeddings = None
-        model.float()
-        with torch.inference_mode():
-            peaks = _input_peaks(model, [self._embed(ids) for ids in calibration])
-            graph = _Graph(model, peaks).serialise()
+        _read_as_float32(model)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        # The weights go through a file: inside the graph, memory would hold four copies at once.
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder, torch.inference_mode():
+            peaks = _input_peaks(model, [self._embed(ids) for ids in calibration])
+            path = Path(folder, "graph.onnx")
+            with path.with_name(_WEIGHTS).open("wb") as weights:
+                path.write_bytes(_Graph(model, peaks, weights).serialise())
+            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     def _embed(self, ids: Sequence[int]) -> torch.Tensor:
         vectors: torch.Tensor = self._vocabulary[torch.tensor(ids)].float()
@@ -79,6 +86,18 @@ class Int8Deberta:
         }
         logits: NDArray[np.float32] = self._session.run(None, feed)[0][0]
         return logits
+
+
+class _Float32(torch.nn.Module):
+    def forward(self, stored: torch.Tensor) -> torch.Tensor:
+        return stored.float()
+
+
+def _read_as_float32(model: Any) -> None:
+    """Widen each weight when it is read, so that no second copy of the model is held."""
+    for module in list(model.modules()):
+        for name in dict(module.named_parameters(recurse=False)):
+            register_parametrization(module, name, _Float32(), unsafe=True)
 
 
 def _input_peaks(model: Any, inputs: Sequence[torch.Tensor]) -> dict[Any, torch.Tensor]:
@@ -102,8 +121,8 @@ def _input_peaks(model: Any, inputs: Sequence[torch.Tensor]) -> dict[Any, torch.
 
 
 class _Graph:
-    def __init__(self, model: Any, peaks: dict[Any, torch.Tensor]) -> None:
-        self.model, self.peaks = model, peaks
+    def __init__(self, model: Any, peaks: dict[Any, torch.Tensor], weights: BinaryIO) -> None:
+        self.model, self.peaks, self.weights = model, peaks, weights
         self.heads = model.config.num_attention_heads
         self.proto = helper.make_model(
             helper.make_graph([], "deberta", [], []),
@@ -143,11 +162,24 @@ class _Graph:
                 names.append(item)
             else:
                 names.append(f"c{len(graph.initializer)}")
-                array = item.detach().numpy() if torch.is_tensor(item) else np.array(item)
-                graph.initializer.append(numpy_helper.from_array(array, names[-1]))
+                graph.initializer.append(self.constant(names[-1], item))
         output = f"v{len(graph.node)}"
         graph.node.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
         return output
+
+    def constant(self, name: str, value: Any) -> TensorProto:
+        if not torch.is_tensor(value):
+            return numpy_helper.from_array(np.array(value), name)
+        array = value.detach().contiguous().numpy()
+        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+        tensor = TensorProto(
+            name=name, dims=array.shape, data_type=kind, data_location=TensorProto.EXTERNAL
+        )
+        place = {"location": _WEIGHTS, "offset": self.weights.tell(), "length": array.nbytes}
+        for key, entry in place.items():
+            tensor.external_data.add(key=key, value=str(entry))
+        self.weights.write(array.data)
+        return tensor
 
     def float32(self, x: str, layer: Any) -> str:
         return self.op("Gemm", x, layer.weight, layer.bias, transB=1)

@@ -1,4 +1,8 @@
 import asyncio
+import os
+import re
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -35,6 +39,18 @@ def test_the_int8_graph_agrees_with_the_original_model(name):
         for pair in PAIRS
     ]
     assert np.allclose(entailment(name).run(PAIRS), expected, atol=0.08)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_loading_the_english_models_stays_under_2_gb_and_leaves_no_weights_behind(tmp_path):
+    program = (
+        "import asyncio, selfcheck; asyncio.run(selfcheck.Checker().warm());"
+        " print(open('/proc/self/status').read())"
+    )
+    on_cpu = {**os.environ, "TMPDIR": str(tmp_path), "CUDA_VISIBLE_DEVICES": ""}
+    status = subprocess.check_output([sys.executable, "-c", program], env=on_cpu, text=True)
+    assert int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) < 2 * 2**20
+    assert not list(tmp_path.rglob("*.bin"))
 
 
 def test_a_pair_scores_the_same_alone_and_in_a_batch():
