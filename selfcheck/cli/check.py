@@ -25,7 +25,7 @@ from selfcheck.report.rows import rows_of
 from selfcheck.samplers.local import EMBEDDED
 
 # Long enough for a few sentences, and short enough for a laptop.
-_EMBEDDED_TOKENS = 96
+_EMBEDDED_TOKENS = 80
 
 
 @with_checker_options

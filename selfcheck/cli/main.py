@@ -1,5 +1,7 @@
 """`selfcheck`: the commands, and the exit codes."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -65,6 +67,10 @@ def _root(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # The model libraries make a million lasting objects. Searching them for garbage, while they
+    # load and again on the way out, would add seconds to every command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     try:
         app(prog_name="selfcheck")
