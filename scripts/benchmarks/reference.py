@@ -55,12 +55,34 @@ def matrix_rates() -> tuple[float, float]:
     import torch
 
     size = 1536
-    real, whole = torch.rand(size, size), torch.randint(-64, 64, (size, size), dtype=torch.int8)
+    real = torch.rand(size, size)
+    whole = _int8_product((64 * real).to(torch.int8).numpy(), torch.get_num_threads())
     in_float, in_int8 = (
-        2 * size**3 / min(_seconds(product) for _ in range(10))
-        for product in (lambda: real @ real, lambda: torch._int_mm(whole, whole))
+        2 * size**3 / min(_seconds(product) for _ in range(30))
+        for product in (lambda: real @ real, whole)
     )
     return in_float, in_int8
+
+
+def _int8_product(matrix: Any, threads: int) -> Callable[[], object]:
+    """In ONNX Runtime, as torch has no fast one without VNNI."""
+    # Imported through the module that turns its telemetry off.
+    from selfcheck.scorers.runtime.deberta import TensorProto, helper, numpy_helper, onnxruntime
+
+    graph = helper.make_graph(
+        [helper.make_node("MatMulInteger", ["a", "b"], ["c"])],
+        "product",
+        [helper.make_tensor_value_info("a", TensorProto.UINT8, None)],
+        [helper.make_tensor_value_info("c", TensorProto.INT32, None)],
+        [numpy_helper.from_array(matrix, "b")],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=10)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(
+        model.SerializeToString(), options, ["CPUExecutionProvider"]
+    )
+    return lambda: session.run(None, {"a": matrix.view("uint8")})
 
 
 def ideal_seconds(name: str, pairs: Sequence[tuple[str, str]], rates: tuple[float, float]) -> float:
