@@ -3,7 +3,6 @@
 import asyncio
 import json
 import multiprocessing
-import os
 import subprocess
 import sys
 import tempfile
@@ -21,6 +20,11 @@ from tests.provider import KEY, Provider
 _LATENCY = 0.5
 _CONCURRENCY = 32
 _SAMPLES = 5
+# The command reports its own peak, because a child's ru_maxrss starts at its parent's.
+_WATCHED = (
+    "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()));"
+    " import selfcheck.__main__"
+)
 
 
 @contextmanager
@@ -85,9 +89,6 @@ def _memory(rows: int, folder: Path) -> tuple[float, float]:
             row = {"response": f"Bridge {n} opened in 2004.", "samples": [f"Bridge {n} is old."]}
             print(json.dumps(row), file=file)
     start = time.perf_counter()
-    command = [sys.executable, "-m", "selfcheck", "batch", source, "-o", output, "--scorer=ngram"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit("The batch failed.")
-    return usage.ru_maxrss / 1024, rows / (time.perf_counter() - start)
+    command = [sys.executable, "-c", _WATCHED, "batch", source, "-o", output, "--scorer=ngram"]
+    kilobytes = subprocess.check_output(command, text=True).split("VmHWM:")[1].split()[0]
+    return int(kilobytes) / 1024, rows / (time.perf_counter() - start)

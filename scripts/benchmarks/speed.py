@@ -133,6 +133,8 @@ def _number_check(result: Result) -> float:
     probes = asyncio.run(evidence.select(statements, corpus, "faithfulness", None))
     quantities.find.cache_clear()
     _ = corpus.values, corpus.initials, corpus.acronyms, corpus.prefixes, corpus.switches
+    for passage in corpus.passages:
+        quantities.find(passage.reading)
     start = time.perf_counter()
     for probe in probes:
         numbers.against_documents(probe, question(result))
