@@ -67,7 +67,7 @@ def _root(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # The model libraries make a million lasting objects. Searching them for garbage, while they
+    # The model libraries make very many lasting objects. Searching them for garbage, while they
     # load and again on the way out, would add seconds to every command.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

@@ -31,7 +31,8 @@ def decide(
     supported = ids(counted, "supported")
     excused = method == "consistency" and not at_least(risk, "high") and supported
     left_out = ids(counted, "uncertain") if excused else []
-    counted = [claim for claim in counted if not (excused and claim.verdict == "uncertain")]
+    if left_out:
+        counted = [claim for claim in counted if claim.verdict != "uncertain"]
     # Fractions, because 0.8 - 0.1 is more than 0.7 in floating point.
     support, needed = Fraction(len(supported), len(counted)), Fraction(str(threshold(policy, risk)))
     decision: Decision = "pass"
