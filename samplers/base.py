@@ -20,6 +20,8 @@ class Request:
     """A JSON Schema for the reply. The prompt asks for the same, so a sampler may ignore it."""
     number: int = 0
     """0 for the response and 1 to N for the samples, so that equal requests stay apart."""
+    logprobs: bool = False
+    """Whether to ask for token probabilities. A sampler that has none ignores it."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -39,6 +41,8 @@ class Reply:
     cost: float | None = None
     sent: dict[str, Any] | None = field(default=None)
     """The settings that reached the model. None means all that were asked for."""
+    logprobs: list[tuple[int, int, float]] | None = None
+    """For each token of `text`: its start, its end and its log-probability."""
 
 
 @runtime_checkable

@@ -11,6 +11,7 @@ from selfcheck.core.result import (
     Provenance,
     Reason,
     Result,
+    Span,
     Usage,
 )
 from selfcheck.core.settings import Limits, Sampling
@@ -38,6 +39,7 @@ __all__ = [
     "Result",
     "Sampling",
     "SelfCheckError",
+    "Span",
     "Store",
     "Usage",
 ]

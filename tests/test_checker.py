@@ -31,7 +31,7 @@ def test_the_public_names_are_these():
         selfcheck.__all__
         == """BudgetError Case Checker Claim CrossCheck Document Evidence FakeSampler Guarded
         InputError Limits ModelError Policy Provenance ProviderError Reason Result Sampling
-        SelfCheckError Store Usage""".split()
+        SelfCheckError Span Store Usage""".split()
     )
     assert (
         samplers.__all__

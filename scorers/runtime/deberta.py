@@ -24,6 +24,8 @@ from torch.nn.utils.parametrize import register_parametrization
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
 MAX_TOKENS = 512
+# One feed-forward channel in this many stays in float32.
+_EXACT = 24
 # Without VNNI, sums of 8-bit products saturate. Seven bits give one result on every CPU.
 _WEIGHT_RANGE = 64
 _CONTRIB = "com.microsoft"
@@ -52,9 +54,11 @@ def fits(config: Any) -> bool:
 
 
 class Int8Deberta:
-    """Token ids in, logits out. Each call uses one core, and calls may run in parallel."""
+    """Token ids in; logits and the outputs of `layers` out. Each call uses one core."""
 
-    def __init__(self, model: Any, calibration: Sequence[Sequence[int]]) -> None:
+    def __init__(
+        self, model: Any, calibration: Sequence[Sequence[int]], layers: Sequence[int]
+    ) -> None:
         # The vocabulary is most of the checkpoint, so it stays in the type it was stored in.
         self._vocabulary = model.deberta.embeddings.word_embeddings.weight.detach()
         model.deberta.embeddings.word_embeddings = None
@@ -68,14 +72,14 @@ class Int8Deberta:
             peaks = _input_peaks(model, [self._embed(ids) for ids in calibration])
             path = Path(folder, "graph.onnx")
             with path.with_name(_WEIGHTS).open("wb") as weights:
-                path.write_bytes(_Graph(model, peaks, weights).serialise())
+                path.write_bytes(_Graph(model, peaks, weights).serialise(layers))
             self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     def _embed(self, ids: Sequence[int]) -> torch.Tensor:
         vectors: torch.Tensor = self._vocabulary[torch.tensor(ids)].float()
         return vectors
 
-    def __call__(self, ids: Sequence[int]) -> NDArray[np.float32]:
+    def __call__(self, ids: Sequence[int]) -> list[NDArray[np.float32]]:
         n = len(ids)
         feed = {
             "tokens": self._embed(ids).numpy(),
@@ -84,8 +88,8 @@ class Int8Deberta:
             "last": np.array([MAX_TOKENS + n]),
             "skewed": np.array([0, n, 2 * n - 1]),
         }
-        logits: NDArray[np.float32] = self._session.run(None, feed)[0][0]
-        return logits
+        logits, *states = self._session.run(None, feed)
+        return [logits[0], *states]
 
 
 class _Float32(torch.nn.Module):
@@ -130,27 +134,27 @@ class _Graph:
             ir_version=10,
         )
 
-    def serialise(self) -> bytes:
+    def serialise(self, layers: Sequence[int]) -> bytes:
         body, graph = self.model.deberta, self.proto.graph
         positions = body.encoder.get_rel_embedding()
         x = self.norm("tokens", body.embeddings.LayerNorm)
+        states = [x]
         for layer in body.encoder.layer:
             attended = self.attention(x, layer.attention.self, positions)
-            if layer is body.encoder.layer[-1]:  # the classifier reads the first token alone
-                x, attended = (self.op("Slice", t, [0], [1], [0]) for t in (x, attended))
             output = layer.attention.output
             x = self.norm(self.op("Add", x, self.int8(attended, output.dense)), output.LayerNorm)
-            wide = self.op("Gelu", self.int8(x, layer.intermediate.dense))
-            # This product's input has outliers that ruin the larger models in int8.
-            narrow = self.float32(wide, layer.output.dense)
-            x = self.norm(self.op("Add", x, narrow), layer.output.LayerNorm)
-        pooled = self.op("Gelu", self.float32(x, self.model.pooler.dense))
+            fed = self.feed_forward(x, layer.intermediate.dense, layer.output.dense)
+            x = self.norm(self.op("Add", x, fed), layer.output.LayerNorm)
+            states.append(x)
+        first = self.op("Slice", x, [0], [1], [0])
+        pooled = self.op("Gelu", self.float32(first, self.model.pooler.dense))
         logits = self.float32(pooled, self.model.classifier)
         value = helper.make_tensor_value_info
         graph.input.append(value("tokens", TensorProto.FLOAT, ["tokens", positions.shape[1]]))
         for name, size in {"n": 1, "first": 1, "last": 1, "skewed": 3}.items():
             graph.input.append(value(name, TensorProto.INT64, [size]))
-        graph.output.append(value(logits, TensorProto.FLOAT, None))
+        for name in (logits, *(states[layer] for layer in layers)):
+            graph.output.append(value(name, TensorProto.FLOAT, None))
         serialised: bytes = self.proto.SerializeToString()
         return serialised
 
@@ -184,14 +188,28 @@ class _Graph:
     def float32(self, x: str, layer: Any) -> str:
         return self.op("Gemm", x, layer.weight, layer.bias, transB=1)
 
+    def feed_forward(self, x: str, up: Any, down: Any) -> str:
+        """A few channels have outliers that ruin the larger models in int8, and stay in float32."""
+        order = self.peaks[down].argsort(descending=True)
+        loud, quiet = order[: len(order) // _EXACT], order[len(order) // _EXACT :]
+        wide = [
+            self.op("Gelu", self.product(x, up.weight[rows], up.bias[rows], self.peaks[up]))
+            for rows in (loud, quiet)
+        ]
+        exact = self.op("Gemm", wide[0], down.weight[:, loud], transB=1)
+        rest = self.product(wide[1], down.weight[:, quiet], down.bias, self.peaks[down][quiet])
+        return self.op("Add", exact, rest)
+
     def int8(self, x: str, *layers: Any) -> str:
         """One int8 product for all `layers`, their outputs side by side."""
         weight = torch.cat([layer.weight for layer in layers])
         bias = torch.cat([layer.bias for layer in layers])
+        return self.product(x, weight, bias, self.peaks[layers[-1]])
+
+    def product(self, x: str, weight: torch.Tensor, bias: torch.Tensor, peaks: torch.Tensor) -> str:
         # Some input channels are so large that the rest would round to nothing. Dividing a
         # channel here and multiplying its weights leaves the product as it was.
-        peaks = self.peaks[layers[-1]].clamp(min=0.1)
-        shrink = (weight.abs().amax(0).clamp(min=1e-3) / peaks).sqrt()
+        shrink = (weight.abs().amax(0).clamp(min=1e-3) / peaks.clamp(min=1)).sqrt()
         weight = weight / shrink
         step = weight.abs().amax(1).clamp(min=1e-8) / _WEIGHT_RANGE
         rounded = (weight / step[:, None]).round().to(torch.int8).T.contiguous()

@@ -1,5 +1,6 @@
 """An NLI model: does a premise entail a hypothesis, contradict it, or neither?"""
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
@@ -10,6 +11,7 @@ import numpy as np
 from selfcheck.core.batching import Batcher
 from selfcheck.core.errors import ModelError
 from selfcheck.core.hub import loading, placement
+from selfcheck.scorers.runtime.heads import HEADS, LAYERS, Array, head
 
 Pair = tuple[str, str]
 
@@ -32,6 +34,18 @@ class Relation(NamedTuple):
     entails: float
     neutral: float
     contradicts: float
+    doubt: float
+    """The log-odds that the premise does not support the hypothesis."""
+    faults: tuple[tuple[int, int, float], ...] = ()
+    """The span of each token of the hypothesis, and the log-odds that it is at fault."""
+
+
+class Activations(NamedTuple):
+    shares: tuple[float, float, float]
+    """Entailment, neutral and contradiction."""
+    spans: list[tuple[int, int]]
+    states: Array
+    """Of the pair's first token, and of the token at each span. Empty if no head reads them."""
 
 
 class Entailment:
@@ -48,19 +62,28 @@ class Entailment:
 
     def run(self, pairs: list[Pair]) -> list[Relation]:
         """Score pairs now, in this thread. Premise first."""
-        model = self._model
-        encoded = [model.tokenizer(*pair, verbose=False) for pair in pairs]
-        fitting = [i for i, item in enumerate(encoded) if len(item["input_ids"]) <= model.limit]
-        fitting.sort(key=lambda i: -len(encoded[i]["input_ids"]))
-        scored = dict(zip(fitting, model.relations([encoded[i] for i in fitting]), strict=True))
-        return [scored.get(i) or self._in_halves(*pair) for i, pair in enumerate(pairs)]
+        found = zip(pairs, self.activations(pairs), strict=True)
+        return [self._relation(seen) if seen else self._in_halves(*pair) for pair, seen in found]
+
+    def activations(self, pairs: list[Pair]) -> list[Activations | None]:
+        """None for a pair that is too long."""
+        return self._model.activations(pairs)
+
+    def _relation(self, seen: Activations) -> Relation:
+        if (trained := head(self.name)) is None or not seen.spans:
+            entails = seen.shares[0]
+            return Relation(*seen.shares, math.log((1 - entails + 1e-4) / (entails + 1e-4)))
+        doubt, faults = trained(seen.states)
+        marked = zip(seen.spans, faults.tolist(), strict=True)
+        return Relation(*seen.shares, doubt, tuple((*span, odds) for span, odds in marked))
 
     def _in_halves(self, premise: str, hypothesis: str) -> Relation:
         """Either part of a premise may decide, but every part of a hypothesis must hold."""
         if len(premise) >= len(hypothesis):
             parts = self.run([(half, hypothesis) for half in _halves(premise)])
             return min(parts, key=lambda relation: relation.neutral)
-        return min(self.run([(premise, half) for half in _halves(hypothesis)]))
+        worst = min(self.run([(premise, half) for half in _halves(hypothesis)]))
+        return worst._replace(faults=())
 
 
 def _halves(text: str) -> tuple[str, str]:
@@ -77,17 +100,18 @@ class _Model:
         self._columns = _label_columns(name, model.config.id2label)
         self.limit = min(self.tokenizer.model_max_length, 512)
         device, dtype = placement()
-        self._logits: Callable[[Sequence[Any]], Sequence[Any]]
+        self._layers = LAYERS if name in HEADS else ()
+        self._outputs: Callable[[Sequence[Any]], Sequence[Any]]
         from selfcheck.scorers.runtime import deberta
 
         if device == "cpu" and deberta.fits(model.config):
             calibration = [self.tokenizer(*pair)["input_ids"] for pair in _CALIBRATION]
-            graph = deberta.Int8Deberta(model, calibration)
+            graph = deberta.Int8Deberta(model, calibration, self._layers)
             cores = ThreadPoolExecutor(torch.get_num_threads(), "selfcheck-nli")
-            self._logits = lambda items: list(cores.map(graph, (i["input_ids"] for i in items)))
+            self._outputs = lambda items: list(cores.map(graph, (i["input_ids"] for i in items)))
         else:
             self._torch = model.to(device, dtype)
-            self._logits = self._padded
+            self._outputs = self._padded
 
     def _padded(self, items: Sequence[Any]) -> list[Any]:
         import torch
@@ -96,17 +120,30 @@ class _Model:
         for start in range(0, len(items), _TORCH_BATCH):
             batch = self.tokenizer.pad(items[start : start + _TORCH_BATCH], return_tensors="pt")
             with torch.inference_mode():
-                rows += self._torch(**batch.to(self._torch.device)).logits.float().tolist()
+                out = self._torch(**batch.to(self._torch.device), output_hidden_states=True)
+            wanted = [out.logits, *(out.hidden_states[layer] for layer in self._layers)]
+            rows += zip(*(tensor.float().cpu().numpy() for tensor in wanted), strict=True)
         return rows
 
-    def relations(self, items: Sequence[Any]) -> list[Relation]:
-        found = []
-        for logits in self._logits(items):
+    def activations(self, pairs: Sequence[Pair]) -> list[Activations | None]:
+        encoded = [self.tokenizer(*pair, verbose=False) for pair in pairs]
+        fitting = [i for i, item in enumerate(encoded) if len(item["input_ids"]) <= self.limit]
+        fitting.sort(key=lambda i: -len(encoded[i]["input_ids"]))
+        found: list[Activations | None] = [None] * len(pairs)
+        outputs = self._outputs([encoded[i] for i in fitting])
+        for i, (logits, *layers) in zip(fitting, outputs, strict=True):
             weights = np.exp(np.asarray(logits, dtype=np.float64) - max(logits))
             if not np.isfinite(weights).all():
                 raise ModelError("The NLI model gave a value that is not a number.")
             shares = np.bincount(self._columns, weights / weights.sum(), minlength=3)
-            found.append(Relation(*shares.tolist()))
+            spans, states = [], np.empty((0, 0), np.float32)
+            if layers:
+                tokens = encoded[i].encodings[0]
+                own = [n for n, part in enumerate(tokens.sequence_ids) if part == 1]
+                offsets = tokens.offsets
+                spans = [offsets[n] for n in own]
+                states = np.hstack([layer[[0, *own]] for layer in layers])
+            found[i] = Activations(tuple(shares.tolist()), spans, states)
         return found
 
 

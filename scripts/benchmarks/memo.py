@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import pickle
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -11,55 +12,45 @@ from unittest.mock import patch
 
 import numpy as np
 
-from selfcheck.scorers.runtime.embedding import Embedded, Embedding
-from selfcheck.scorers.runtime.entailment import Entailment, Relation
+from selfcheck.scorers.runtime.embedding import Embedding
+from selfcheck.scorers.runtime.entailment import Entailment
 
 
-def _pack(embedded: Embedded) -> bytes:
-    return len(embedded.text).to_bytes(4) + np.vstack(embedded).astype("<f4").tobytes()
-
-
-def _unpack(blob: bytes) -> Embedded:
-    rows = np.frombuffer(blob[4:], "<f4").reshape(-1, int.from_bytes(blob[:4]))
-    return Embedded(rows[0], rows[1:])
+def _as(kind: type, output: Any) -> Any:
+    """Hidden states take gigabytes, so they are stored in half precision."""
+    if not hasattr(output, "states"):
+        return output
+    return output._replace(states=output.states.astype(kind))
 
 
 @contextmanager
 def remembered(path: Path | None) -> Iterator[None]:
     """With no path the outputs last for this run, which still reads each case several times."""
-    with closing(sqlite3.connect(path or "", timeout=60, check_same_thread=False)) as db:
+    with closing(sqlite3.connect(path or "", timeout=600, check_same_thread=False)) as db:
+        db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = OFF")
+        db.execute("CREATE TABLE IF NOT EXISTS outputs (key TEXT PRIMARY KEY, value)")
 
-        def wrap(
-            run: Any, table: str, dump: Callable[[Any], Any], load: Callable[[Any], Any]
-        ) -> Any:
-            db.execute(f"CREATE TABLE IF NOT EXISTS {table} (key TEXT PRIMARY KEY, value)")
-
+        def wrap(run: Any) -> Callable[[Any, list[Any]], list[Any]]:
             def cached(model: Any, items: list[Any]) -> list[Any]:
-                parts = ([item] if isinstance(item, str) else item for item in items)
                 keys = [
-                    hashlib.sha1(json.dumps([model.name, *each]).encode()).hexdigest()
-                    for each in parts
+                    hashlib.sha1(json.dumps([model.name, item]).encode()).hexdigest()
+                    for item in items
                 ]
-                query = f"SELECT key, value FROM {table} WHERE key = ?"
+                query = "SELECT key, value FROM outputs WHERE key = ?"
                 found = dict(row for key in keys for row in db.execute(query, (key,)))
-                if new := {
-                    key: item for key, item in zip(keys, items, strict=True) if key not in found
-                }:
-                    rows = list(zip(new, map(dump, run(model, list(new.values()))), strict=True))
+                if new := {k: item for k, item in zip(keys, items, strict=True) if k not in found}:
+                    outputs = (_as(np.float16, out) for out in run(model, list(new.values())))
+                    rows = list(zip(new, map(pickle.dumps, outputs), strict=True))
                     with db:
-                        db.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows)
+                        db.executemany("INSERT OR REPLACE INTO outputs VALUES (?, ?)", rows)
                     found.update(rows)
-                return [load(found[key]) for key in keys]
+                return [_as(np.float32, pickle.loads(found[key])) for key in keys]
 
             return cached
 
         with (
-            patch.object(
-                Entailment,
-                "run",
-                wrap(Entailment.run, "relations", json.dumps, lambda v: Relation(*json.loads(v))),
-            ),
-            patch.object(Embedding, "run", wrap(Embedding.run, "vectors", _pack, _unpack)),
+            patch.object(Entailment, "activations", wrap(Entailment.activations)),
+            patch.object(Embedding, "run", wrap(Embedding.run)),
         ):
             yield

@@ -29,6 +29,16 @@ class Evidence(Frozen):
     end: int | None = None
 
 
+class Span(Frozen):
+    """Offsets into the response."""
+
+    start: int
+    end: int
+
+    def __init__(self, start: int, end: int) -> None:
+        super().__init__(**{"start": start, "end": end})
+
+
 class Claim(Frozen):
     id: int
     text: str
@@ -41,6 +51,8 @@ class Claim(Frozen):
     scores: dict[str, Share] = Field(default_factory=dict)
     error_type: str | None = None
     evidence: list[Evidence] = Field(default_factory=list)
+    spans: list[Span] = Field(default_factory=list)
+    """The words at fault. Empty unless the claim is flagged."""
 
     @property
     def flagged(self) -> bool:

@@ -19,6 +19,8 @@ class Sampling(Checked):
     """The response gets this seed, and each sample the next."""
     adaptive: bool = False
     """Draw in rounds, up to `n_samples`, and stop when the verdicts are settled."""
+    logprobs: bool = False
+    """Ask for the response's token probabilities, which the scorer `logprob` reads."""
 
 
 class Limits(Checked):

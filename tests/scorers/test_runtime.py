@@ -21,6 +21,10 @@ PAIRS = [
 ]
 
 
+def shares(model):
+    return [relation[:3] for relation in model.run(PAIRS)]
+
+
 def load(name):
     import torch
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -38,7 +42,7 @@ def test_the_int8_graph_agrees_with_the_original_model(name):
         model(**tokenizer(*pair, return_tensors="pt")).logits.softmax(1)[0, order].tolist()
         for pair in PAIRS
     ]
-    assert np.allclose(entailment(name).run(PAIRS), expected, atol=0.08)
+    assert np.allclose(shares(entailment(name)), expected, atol=0.08)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -59,7 +63,7 @@ def test_a_pair_scores_the_same_alone_and_in_a_batch():
 
 def test_other_architectures_run_in_padded_batches(monkeypatch):
     monkeypatch.setattr("selfcheck.scorers.runtime.deberta.fits", lambda _: False)
-    assert np.allclose(Entailment(SMALL).run(PAIRS), entailment(SMALL).run(PAIRS), atol=0.1)
+    assert np.allclose(shares(Entailment(SMALL)), shares(entailment(SMALL)), atol=0.1)
 
 
 def test_a_premise_past_the_models_length_is_not_cut():
