@@ -7,7 +7,7 @@ from typing import Any
 
 from selfcheck.batch import runfile
 from selfcheck.batch.source import Row
-from selfcheck.core.case import Case
+from selfcheck.core.case import RECORD, Case
 from selfcheck.core.digest import digest
 from selfcheck.core.errors import InputError
 from selfcheck.core.result import Result, case_fields
@@ -65,7 +65,10 @@ class Roster:
         if isinstance(case, Case):
             _refuse_another_model(case, setup)
             own = case.model_dump(
-                mode="json", include=set(case_fields(case)), exclude_defaults=True
+                mode="json",
+                include=set(case_fields(case)),
+                exclude={"context": {"__all__": {RECORD}}},  # not the row's own
+                exclude_defaults=True,
             )
             body, fingerprint = case.model_dump_json(exclude_unset=True), digest(own, length=16)
             name = name or self._stable_id(own)

@@ -1,23 +1,34 @@
 """What is to be checked."""
 
 import json
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
+from selfcheck.core import chat
+from selfcheck.core.chat import Message as Message
+from selfcheck.core.chat import text_of as text_of
+from selfcheck.core.errors import InputError
 from selfcheck.core.model import Checked
 
 Risk = Literal["none", "low", "medium", "high", "critical"]
 Method = Literal["consistency", "faithfulness", "factuality"]
-Message = dict[str, Any]
 
 MAX_RESPONSE = 100_000
 MAX_CLAIMS = 2_000
 MAX_SAMPLES = 500
 MAX_CONTEXT = 3_000_000
 MAX_DOCUMENTS = 10_000
-_ROLES = ("system", "developer", "user", "assistant", "tool")
+RECORD = "is_record"
+"""Marks a Document made from a JSON object whose other keys are data, and so evidence too."""
+# The keys by which retrievers say where a text comes from, and how well it matched.
+_METADATA = re.compile(
+    r"(.*_)?(id|uuid|url|uri|score|index|metadata)|content|title|meta|source|path|link|file_?name"
+    r"|file|page|page_number|section|chunk|rank|distance|similarity|embedding|mime_?type"
+)
 
 
 class Document(Checked):
@@ -25,7 +36,7 @@ class Document(Checked):
 
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
 
-    content: str | dict[str, JsonValue]
+    content: str | dict[str, JsonValue] | list[JsonValue]
     id: str | None = None
     trusted: bool | None = None
 
@@ -40,7 +51,9 @@ class Document(Checked):
         super().__init__(**{"content": content, "id": id, "trusted": trusted, **metadata})
 
 
-Source = Annotated[str | Document | dict[str, JsonValue], Field(union_mode="left_to_right")]
+Source = Annotated[
+    str | Document | dict[str, JsonValue] | list[JsonValue], Field(union_mode="left_to_right")
+]
 
 
 class Case(Checked):
@@ -71,11 +84,13 @@ class Case(Checked):
     def _messages(cls, prompt: Any) -> Any:
         if prompt is None or isinstance(prompt, str | int | float):
             return prompt
-        if not isinstance(prompt, list | tuple) or not all(map(_is_message, prompt)):
+        turns = chat.from_items(prompt) if isinstance(prompt, list | tuple) else [None]
+        if not all(map(chat.is_message, turns)):
+            roles = ", ".join(chat.ROLES)
             raise ValueError(
-                f"give text, or a list of messages with a content and a role ({', '.join(_ROLES)})"
+                f"give text, or a list of messages with a content and a role ({roles})"
             )
-        return list(prompt)
+        return turns
 
     @field_validator("context", mode="before")
     @classmethod
@@ -94,6 +109,7 @@ class Case(Checked):
     def _within_limits(self) -> Self:
         context = [as_text(document.content) for document in documents(self)]
         prompt = [text_of(message) for message in messages(self)]
+        tools = [as_text(result.content) for result in tool_results(self).values()]
         samples = self.samples or []
         for what, size, limit in (
             ("characters in the response", len(self.response or ""), MAX_RESPONSE),
@@ -104,6 +120,7 @@ class Case(Checked):
             ("documents", len(context), MAX_DOCUMENTS),
             ("characters in the context", sum(map(len, context)), MAX_CONTEXT),
             ("characters in the prompt", sum(map(len, prompt)), MAX_CONTEXT),
+            ("characters in the tool results", sum(map(len, tools)), MAX_CONTEXT),
         ):
             if size > limit:
                 raise ValueError(
@@ -116,24 +133,35 @@ class Case(Checked):
         return self
 
 
-def _is_message(item: Any) -> bool:
-    if not isinstance(item, Mapping) or item.get("role") not in _ROLES:
-        return False
-    return isinstance(item.get("content"), str | list) or bool(item.get("tool_calls"))
-
-
 def as_source(item: Any) -> Any:
-    if isinstance(item, Mapping):
-        return Document(**{str(k): v for k, v in item.items()}) if "content" in item else dict(item)
-    if not isinstance(item, str | Document):
+    if isinstance(item, str | Document):
+        return item
+    if isinstance(item, list | tuple):
+        return list(item)
+    if not isinstance(item, Mapping):
         raise ValueError(
-            f"a document is text, a JSON object or a Document, not {type(item).__name__}"
+            f"a document is text, a JSON object or array, or a Document, not {type(item).__name__}"
         )
-    return item
+    if "content" not in item:
+        return dict(item)
+    fields = {str(key): value for key, value in item.items()}
+    # A Document that was written out always has `trusted`, and must read back as it was.
+    if "trusted" in fields or all(map(_METADATA.fullmatch, fields)):
+        return Document(**fields)
+    if isinstance(fields["content"], str | dict | list):
+        with suppress(InputError):  # such as an `id` that is an object
+            return Document(**fields | {RECORD: True})
+    return fields
 
 
 def as_document(source: Any) -> Document:
-    return source if isinstance(source, Document) else Document(source)
+    if not isinstance(source, Document):
+        return Document(source)
+    fields = source.model_extra or {}
+    if fields.get(RECORD) is not True:
+        return source
+    record = source.model_dump(mode="json", exclude={RECORD, "trusted"}, exclude_defaults=True)
+    return Document(record, source.id, source.trusted)
 
 
 def as_text(content: Any) -> str:
@@ -147,16 +175,28 @@ def documents(case: Case) -> list[Document]:
 def messages(case: Case) -> list[Message]:
     if isinstance(case.prompt, str):
         return [{"role": "user", "content": case.prompt}] if case.prompt.strip() else []
-    return [dict(message) for message in case.prompt or ()]
-
-
-def text_of(message: Message) -> str:
-    content = message.get("content") or ""
-    if isinstance(content, str):
-        return content
-    return "\n".join(str(p.get("text", "")) if isinstance(p, dict) else str(p) for p in content)
+    return [chat.as_chat(message) for message in case.prompt or ()]
 
 
 def question(case: Case) -> str:
     """The last thing that the user said."""
-    return next((text_of(m).strip() for m in reversed(messages(case)) if m["role"] == "user"), "")
+    return next((text_of(m).strip() for m in reversed(messages(case)) if chat.is_from_user(m)), "")
+
+
+def tool_results(case: Case) -> dict[int, Document]:
+    """What tools returned, by the index of its message.
+
+    The id is the tool's name, and the metadata `arguments` is what it was called with. Where one
+    message holds several results, the content and `arguments` are lists in the same order.
+    """
+    found = {}
+    for index, results in enumerate(chat.results_in(messages(case))):
+        if results:
+            contents, names, arguments = map(list, zip(*results, strict=True))
+            name = ", ".join(dict.fromkeys(filter(None, names))) or None
+            found[index] = (
+                Document(contents, name, arguments=arguments)
+                if len(results) > 1
+                else Document(contents[0], name, arguments=arguments[0])
+            )
+    return found
