@@ -151,7 +151,7 @@ def as_source(item: Any) -> Any:
     if isinstance(fields["content"], str | dict | list):
         with suppress(InputError):  # such as an `id` that is an object
             return Document(**fields | {RECORD: True})
-    return fields
+    return Document(fields)
 
 
 def as_document(source: Any) -> Document:
