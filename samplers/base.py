@@ -1,6 +1,5 @@
 """The sampler protocol: one request, one reply."""
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -52,13 +51,3 @@ class Sampler(Protocol):
     name: str
 
     async def sample(self, request: Request) -> Reply: ...
-
-
-def without_thinking(text: str) -> str:
-    """Chat templates leave a whole block, its closing tag alone, or a block that never closes."""
-    opening, closing = text.find("<think>"), text.find("</think>")
-    if re.match(r"\s*<think>", text):
-        return text[closing + len("</think>") :].lstrip() if closing >= 0 else ""
-    if closing >= 0 and not 0 <= opening < closing:
-        return text[closing + len("</think>") :].lstrip()
-    return text

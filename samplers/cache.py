@@ -21,17 +21,26 @@ class Cache:
         with self._database.transaction() as db:
             query = "SELECT reply FROM replies WHERE key = ?"
             row = db.execute(query, (_key(sampler, request),)).fetchone()
-        return Reply(**json.loads(row[0])) if row else None
+        return loaded(row[0]) if row else None
 
     def put(self, sampler: Sampler, request: Request, reply: Reply) -> None:
         with self._database.transaction() as db:
-            row = _key(sampler, request), json.dumps(asdict(reply))
+            row = _key(sampler, request), dumped(reply)
             db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", row)
+
+
+def dumped(reply: Reply) -> str:
+    return json.dumps(asdict(reply))
+
+
+def loaded(text: str) -> Reply:
+    fields = json.loads(text)
+    logprobs = [tuple(token) for token in fields.get("logprobs") or ()]
+    return Reply(**fields | {"logprobs": logprobs or None})
 
 
 def _key(sampler: Sampler, request: Request) -> str:
     # Two servers may give one name to different checkpoints.
     server = getattr(sampler, "base_url", None)
-    return digest(
-        sampler.name, server, request.messages, request.settings, request.schema, request.number
-    )
+    settings = request.settings | ({"logprobs": True} if request.logprobs else {})
+    return digest(sampler.name, server, request.messages, settings, request.schema, request.number)

@@ -9,13 +9,15 @@ from typing import Any
 import anyio
 
 from selfcheck.core.errors import InputError, ProviderError, SelfCheckError
+from selfcheck.core.reasoning import reasoning_end
 from selfcheck.core.result import Usage
 from selfcheck.core.settings import Limits
 from selfcheck.core.tasks import in_thread, loop_state
-from selfcheck.samplers.base import Reply, Request, Sampler, without_thinking
+from selfcheck.samplers.base import Reply, Request, Sampler
 from selfcheck.samplers.cache import Cache
 from selfcheck.samplers.failures import from_status, scrub
 from selfcheck.samplers.ledger import Ledger
+from selfcheck.samplers.logprobs import from_offset
 
 _TRIES = {"rate_limit": 16, "server": 5, "timeout": 2}
 _OTHER_TRIES = 3
@@ -116,8 +118,9 @@ class Calls:
         self._paid.append(reply)
         if cost is None and gate.limits.max_cost is not None:
             raise unpriced(sampler)
-        text = without_thinking(reply.text).encode(errors="replace").decode()
-        return replace(reply, text=text)
+        start = reasoning_end(reply.text)
+        text = reply.text[start:].encode(errors="replace").decode()
+        return replace(reply, text=text, logprobs=from_offset(reply.logprobs, start))
 
 
 async def _timed(sampler: Sampler, request: Request, seconds: float) -> Reply:

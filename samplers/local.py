@@ -1,6 +1,6 @@
 """A Hugging Face chat model in this process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from selfcheck.core.hub import loading, placement
 from selfcheck.core.progress import report
 from selfcheck.core.tasks import in_thread
 from selfcheck.samplers.base import Reply, Request
+from selfcheck.samplers.logprobs import Logprobs, located
 
 EMBEDDED = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 _MAX_TOKENS = 256
@@ -43,6 +44,7 @@ class _Job:
     request: Request
     prompt: list[int]
     abandoned: bool = False
+    logprobs: list[float] = field(default_factory=list)
 
     @property
     def cap(self) -> int:
@@ -96,9 +98,12 @@ class _Generator:
 
         def choose(_: Any, scores: Any) -> Any:
             # Each row has its own settings and seed, so greedy decoding is handed the pick.
-            rows = zip(scores.float().cpu(), jobs, streams, strict=True)
-            picks = torch.tensor([[_pick(row, job.request, stream)] for row, job, stream in rows])
-            return torch.zeros_like(scores).scatter(1, picks.to(scores.device), 1)
+            picks = []
+            for logits, job, stream in zip(scores.float().cpu(), jobs, streams, strict=True):
+                picks.append([token := _pick(logits, job.request, stream)])
+                if job.request.logprobs:
+                    job.logprobs.append(float(logits.log_softmax(0)[token]))
+            return torch.zeros_like(scores).scatter(1, torch.tensor(picks, device=scores.device), 1)
 
         def finished(ids: Any, _: Any, **__: Any) -> Any:
             done = [job.abandoned or ids.shape[1] - width >= job.cap for job in jobs]
@@ -132,9 +137,20 @@ class _Generator:
                     len(new),
                     0.0,
                     sent,
+                    _located(text, new.tolist(), job.logprobs, tokenizer) if job.logprobs else None,
                 )
             )
         return replies
+
+
+def _located(text: str, ids: list[int], logprobs: list[float], tokenizer: Any) -> Logprobs | None:
+    from tokenizers.decoders import DecodeStream
+
+    if not tokenizer.is_fast:
+        return None
+    stream = DecodeStream(skip_special_tokens=True)
+    pieces = [(stream.step(tokenizer.backend_tokenizer, token) or "").encode() for token in ids]
+    return located(text, list(zip(pieces, logprobs, strict=False)))
 
 
 def _temperature(request: Request) -> float:

@@ -5,6 +5,7 @@ from typing import Any
 
 from selfcheck.samplers.base import Finish, Reply, Request
 from selfcheck.samplers.hosted import HostedSampler
+from selfcheck.samplers.logprobs import located
 from selfcheck.samplers.prices import price
 
 _FINISH: dict[str, Finish] = {
@@ -52,7 +53,11 @@ class OpenAISampler(HostedSampler):
             details = getattr(usage, "prompt_tokens_details", None)
             cached = getattr(details, "cached_tokens", 0) or 0
             cost = price(self.name, *tokens, cache_read_tokens=cached)
-        return Reply(content, finish, *tokens, cost, sent)
+            pieces = [
+                (bytes(token.bytes or token.token.encode(errors="replace")), token.logprob)
+                for token in getattr(choice.logprobs, "content", None) or ()
+            ]
+        return Reply(content, finish, *tokens, cost, sent, located(content, pieces))
 
     async def _create(self, client: Any, request: Request) -> tuple[Any, dict[str, Any]]:
         """Send the request, and again without each setting that the server refuses."""
@@ -75,6 +80,8 @@ class OpenAISampler(HostedSampler):
 
     def _options(self, request: Request) -> dict[str, Any]:
         options = request.settings
+        if request.logprobs:
+            options["logprobs"] = True
         if request.schema:
             schema = {"name": "reply", "schema": request.schema, "strict": True}
             options["response_format"] = {"type": "json_schema", "json_schema": schema}

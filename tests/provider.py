@@ -21,6 +21,16 @@ def _is_strict(schema):
     return not bounded and _is_strict(schema["items"]) if "items" in schema else not bounded
 
 
+def _tokens(text):
+    """Four bytes each, so that they split characters as real ones do. The nth has logprob -n."""
+    data = text.encode()
+    pieces = [data[at : at + 4] for at in range(0, len(data), 4)]
+    return [
+        {"token": p.decode(errors="replace"), "bytes": [*p], "logprob": -n, "top_logprobs": []}
+        for n, p in enumerate(pieces)
+    ]
+
+
 def error(status, message, headers=None, **fields):
     return status, {"type": "error", "error": {"message": message, **fields}}, headers or {}
 
@@ -90,16 +100,18 @@ class Provider(ThreadingHTTPServer):
     def _openai(self, body):
         refused = {name for name, value in body.items() if value is None}
         if body["model"].startswith("gpt-"):
-            refused |= {"n", "temperature", "top_p", "max_tokens", "stop"} & body.keys()
+            refused |= {"n", "temperature", "top_p", "max_tokens", "stop", "logprobs"} & body.keys()
         for name in sorted(refused):
             return error(
                 400, f"Unsupported parameter: '{name}'", param=name, type="invalid_request_error"
             )
         if not _is_strict(body.get("response_format", {}).get("json_schema", {}).get("schema", {})):
             return error(400, "Invalid schema", type="invalid_request_error")
+        text = self.answer(body)
         choice = {
             "index": 0,
-            "message": {"role": "assistant", "content": self.answer(body)},
+            "message": {"role": "assistant", "content": text},
+            "logprobs": {"content": _tokens(text)} if body.get("logprobs") else None,
             "finish_reason": self.finish,
         }
         return (

@@ -64,6 +64,9 @@ class CheckerOptions:
     seed: Annotated[
         int | None, option("The response gets this seed, and each sample the next.")
     ] = None
+    logprobs: Annotated[
+        bool, option("Ask for the response's token probabilities.", "--logprobs")
+    ] = False
     concurrency: Annotated[int, option("LLM calls in flight.")] = Limits().concurrency
     requests_per_minute: Annotated[float | None, option("The most LLM calls a minute.")] = None
     timeout: Annotated[float, option("Seconds for one LLM call.")] = Limits().timeout

@@ -34,6 +34,11 @@ class Draws:
         return self._replies[0].text if 0 in self._replies else None
 
     @property
+    def logprobs(self) -> list[tuple[int, int, float]] | None:
+        """For each token of the response: its start, its end and its log-probability."""
+        return self._replies[0].logprobs if 0 in self._replies else None
+
+    @property
     def samples(self) -> list[str]:
         ordered = (reply for number, reply in sorted(self._replies.items()) if number)
         return [reply.text if reply.finish != "refused" else "" for reply in ordered]
@@ -58,6 +63,7 @@ class Draws:
             # One seed for all would give N copies, which look perfectly consistent.
             seed=None if settings.seed is None else settings.seed + number,
             number=number,
+            logprobs=settings.logprobs and not number,
         )
 
     async def _one(self, number: int) -> None:
@@ -102,4 +108,6 @@ class Draws:
                 unsent |= {
                     k for k, v in asked.items() if k not in sent and (k, v) != ("temperature", 1)
                 }
+        if self._sampling.logprobs and self.response and not self.logprobs:
+            unsent.add("logprobs")
         return sorted(unsent)
