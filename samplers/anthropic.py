@@ -1,64 +1,72 @@
 """Anthropic's Messages API."""
 
 import os
+import re
 from typing import Any
 
-from selfcheck.core.case import Message, as_text, text_of
-from selfcheck.core.errors import ProviderError
-from selfcheck.samplers.base import Finish, Reply, Request
-from selfcheck.samplers.hosted import HostedSampler
-from selfcheck.samplers.prices import price
+from selfcheck.core.digest import digest
+from selfcheck.samplers.anthropic_turns import blocks, conversation
+from selfcheck.samplers.base import Reply, Request
+from selfcheck.samplers.finish import finished
+from selfcheck.samplers.hosted import Body, HostedSampler
+from selfcheck.samplers.prefixes import Prefix, shared_prefixes
 
 # Thinking is on by default and counts against the cap, so a small one can leave no text.
-_MAX_TOKENS = 8192
-_FINISH: dict[str | None, Finish] = {
-    "end_turn": "complete",
-    "stop_sequence": "complete",
-    None: "complete",
-    "refusal": "refused",
-}
+MAX_TOKENS = 8192
+# A shorter prefix is silently not cached.
+_CACHED_FROM = {r"haiku-4|opus-4-[56]": 4096, r"opus-4-7": 2048, "": 1024}
 
 
 class AnthropicSampler(HostedSampler):
     """The API takes no temperature, top_p or seed, and always samples at temperature 1."""
 
-    provider = "anthropic"
+    provider, _resource, _cache_shares = "anthropic", "messages", (0.1, 1.25)
 
-    def _connect(self, sdk: Any) -> Any:
+    def _connect(self, sdk: Any, **options: Any) -> Any:
         if not self._key and not os.environ.get("ANTHROPIC_AUTH_TOKEN"):
             raise self._no_key()
-        client = sdk.AsyncAnthropic(
-            api_key=self._key or None, base_url=self.base_url, max_retries=0, timeout=None
-        )
-        _ = client.messages  # imported on first use
-        return client
+        return sdk.AsyncAnthropic(api_key=self._key or None, base_url=self.base_url, **options)
+
+    def _shared(self, request: Request) -> dict[Prefix, Any]:
+        least = next(n for models, n in _CACHED_FROM.items() if re.search(models, self.model))
+        return shared_prefixes(request, least)
+
+    def prefixes(self, request: Request) -> list[str]:
+        found = self._shared(request).values()
+        return [digest(self.name, self.base_url, prefix) for prefix in found]
 
     async def sample(self, request: Request) -> Reply:
-        client = await self._client()
-        sent = {"max_tokens": request.max_tokens or _MAX_TOKENS}
-        body = _conversation(request.messages)
+        client = await self.client()
+        with self.translated(client):
+            body = self.body(request)
+            # The API allows four marks, so a prompt with marks of its own is left alone.
+            if (shared := self._shared(request)) and "'cache_control'" not in str(body):
+                if "system" in shared:
+                    body["system"] = _marked(body["system"])
+                if "prompt" in shared and (turns := body["messages"]):
+                    turns[-1]["content"] = _marked(turns[-1]["content"])
+            return self.read(await client.messages.create(**body), self.sent(body))
+
+    def body(self, request: Request) -> Body:
+        body = {"model": self.model, "max_tokens": request.max_tokens or MAX_TOKENS}
         if request.schema:
             body["output_config"] = {"format": {"type": "json_schema", "schema": request.schema}}
-        with self._translated(client):
-            reply = await client.messages.create(model=self.model, **sent, **body)
-            text = "".join(block.text for block in reply.content if block.type == "text")
-            if reply.stop_reason == "schema_enforcement_failed":
-                raise ProviderError(f"{self.name} broke the reply's schema.", retry_after=0)
-            read = reply.usage.cache_read_input_tokens or 0
-            written = reply.usage.cache_creation_input_tokens or 0
-            tokens = reply.usage.input_tokens + read + written, reply.usage.output_tokens
-        cost = price(self.name, *tokens, cache_read_tokens=read, cache_write_tokens=written)
-        return Reply(text, _FINISH.get(reply.stop_reason, "cut_off"), *tokens, cost, sent)
+        return body | conversation(request.messages)
+
+    def sent(self, body: Body) -> dict[str, Any]:
+        return {"max_tokens": body["max_tokens"]}
+
+    def _reply(self, data: Body, sent: dict[str, Any]) -> Reply:
+        text = "".join(block["text"] for block in data["content"] if block["type"] == "text")
+        usage = data["usage"]
+        read = usage.get("cache_read_input_tokens") or 0
+        written = usage.get("cache_creation_input_tokens") or 0
+        counts = usage["input_tokens"] + read + written, usage["output_tokens"]
+        reply = Reply(text, "complete", *counts, self.cost(*counts, read, written), sent)
+        return finished(reply, data.get("stop_reason"), self.name)
 
 
-def _conversation(messages: list[Message]) -> dict[str, Any]:
-    """System turns move to their own field. Tool turns become text, as no tools are declared."""
-    system, turns = [], []
-    for message in messages:
-        if message["role"] in ("system", "developer"):
-            system.append(text_of(message))
-        else:
-            role = "assistant" if message["role"] == "assistant" else "user"
-            content = message.get("content") or as_text(message.get("tool_calls", ""))
-            turns.append({"role": role, "content": content})
-    return {"messages": turns} | ({"system": "\n\n".join(system)} if system else {})
+def _marked(content: Any) -> list[Any]:
+    """The content with a mark at its end, up to which the API caches the prompt."""
+    *rest, last = blocks(content)
+    return [*rest, last | {"cache_control": {"type": "ephemeral"}}]

@@ -1,11 +1,16 @@
 """The sampler protocol: one request, one reply."""
 
+from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from selfcheck.core.case import Message
 
 Finish = Literal["complete", "cut_off", "refused"]
+
+resending: ContextVar[Callable[[], Awaitable[None]] | None] = ContextVar("resending", default=None)
+"""A sampler awaits it before each further request of one call, so that the limits count it."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,8 @@ class Request:
     """0 for the response and 1 to N for the samples, so that equal requests stay apart."""
     logprobs: bool = False
     """Whether to ask for token probabilities. A sampler that has none ignores it."""
+    repeated: bool = False
+    """Whether other requests carry the same messages, which makes them worth caching."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -42,6 +49,8 @@ class Reply:
     """The settings that reached the model. None means all that were asked for."""
     logprobs: list[tuple[int, int, float]] | None = None
     """For each token of `text`: its start, its end and its log-probability."""
+    interrupted: bool = False
+    """A filter or an unknown cause ended it. That may not happen again, so it is not cached."""
 
 
 @runtime_checkable

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from selfcheck.core.database import Database, StrPath
 from selfcheck.core.digest import digest
 from selfcheck.samplers.base import Reply, Request, Sampler
+from selfcheck.samplers.function import FunctionSampler
 
 _SCHEMA = "CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)"
 
@@ -20,12 +21,12 @@ class Cache:
     def get(self, sampler: Sampler, request: Request) -> Reply | None:
         with self._database.transaction() as db:
             query = "SELECT reply FROM replies WHERE key = ?"
-            row = db.execute(query, (_key(sampler, request),)).fetchone()
+            row = db.execute(query, (key_of(sampler, request),)).fetchone()
         return loaded(row[0]) if row else None
 
     def put(self, sampler: Sampler, request: Request, reply: Reply) -> None:
         with self._database.transaction() as db:
-            row = _key(sampler, request), dumped(reply)
+            row = key_of(sampler, request), dumped(reply)
             db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", row)
 
 
@@ -39,8 +40,10 @@ def loaded(text: str) -> Reply:
     return Reply(**fields | {"logprobs": logprobs or None})
 
 
-def _key(sampler: Sampler, request: Request) -> str:
-    # Two servers may give one name to different checkpoints.
+def key_of(sampler: Sampler, request: Request) -> str:
+    # Two servers may give one name to different checkpoints, and two closures share theirs.
     server = getattr(sampler, "base_url", None)
+    if isinstance(sampler, FunctionSampler):
+        server = sampler.identity
     settings = request.settings | ({"logprobs": True} if request.logprobs else {})
     return digest(sampler.name, server, request.messages, settings, request.schema, request.number)

@@ -1,7 +1,8 @@
 """Every LLM call goes through here: the cache, the limits, the one layer of retries, the bill."""
 
+import math
 import random
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -13,11 +14,14 @@ from selfcheck.core.reasoning import reasoning_end
 from selfcheck.core.result import Usage
 from selfcheck.core.settings import Limits
 from selfcheck.core.tasks import in_thread, loop_state
-from selfcheck.samplers.base import Reply, Request, Sampler
+from selfcheck.samplers.base import Reply, Request, Sampler, resending
 from selfcheck.samplers.cache import Cache
-from selfcheck.samplers.failures import from_status, scrub
+from selfcheck.samplers.failures import UnusableReply, from_status, scrub
+from selfcheck.samplers.hosted import HostedSampler
 from selfcheck.samplers.ledger import Ledger
 from selfcheck.samplers.logprobs import from_offset
+from selfcheck.samplers.prefixes import Prefixes
+from selfcheck.samplers.timeouts import Timeouts
 
 _TRIES = {"rate_limit": 16, "server": 5, "timeout": 2}
 _OTHER_TRIES = 3
@@ -28,6 +32,7 @@ class Gate:
 
     def __init__(self, limits: Limits, cache: Cache | None) -> None:
         self.limits, self.cache, self.ledger = limits, cache, Ledger(limits)
+        self.prefixes, self.timeouts = Prefixes(), Timeouts(limits.concurrency)
 
     @property
     def slots(self) -> anyio.Semaphore:
@@ -39,7 +44,12 @@ class Gate:
 
 def unpriced(sampler: Sampler) -> InputError:
     return InputError(
-        f"max_cost needs a price, and {sampler.name} has none. Use max_calls instead."
+        f"max_cost needs a price, and {sampler.name} has none. Use max_calls instead"
+        + (
+            ", or give its sampler a price (--price)."
+            if isinstance(sampler, HostedSampler)
+            else "."
+        )
     )
 
 
@@ -62,14 +72,13 @@ class Calls:
     ) -> Reply:
         """Only a `usable` reply is cached, so that a later run does not meet the same fault."""
         cache = self._gate.cache
-        reply = await in_thread(cache.get, sampler, request, lane="disk") if cache else None
-        if reply is not None:
-            self._cached += 1
-        else:
-            reply = await self._persist(sampler, request)
-            if cache and usable(reply.text):
-                with anyio.CancelScope(shield=True):
-                    await in_thread(cache.put, sampler, request, reply, lane="disk")
+        kept = await in_thread(cache.get, sampler, request, lane="disk") if cache else None
+        self._cached += kept is not None
+        whole = kept or await self._fetch(sampler, request)
+        reply = _answer(whole)
+        if cache and not kept and not reply.interrupted and usable(reply.text):
+            with anyio.CancelScope(shield=True):
+                await in_thread(cache.put, sampler, request, whole, lane="disk")
         if role not in self.settings or request.number == 1:
             self.settings[role] = request.settings if reply.sent is None else reply.sent
         return reply
@@ -88,9 +97,14 @@ class Calls:
             seconds=round(seconds, 3),
         )
 
-    async def _persist(self, sampler: Sampler, request: Request) -> Reply:
+    async def _fetch(self, sampler: Sampler, request: Request) -> Reply:
         if prepare := getattr(sampler, "prepare", None):
             await prepare()
+        prefixes = sampler.prefixes(request) if isinstance(sampler, HostedSampler) else []
+        async with self._gate.prefixes.turn(prefixes):
+            return await self._persist(sampler, request)
+
+    async def _persist(self, sampler: Sampler, request: Request) -> Reply:
         waited = 0.0
         for tries in count(1):
             try:
@@ -105,27 +119,59 @@ class Calls:
         raise AssertionError
 
     async def _send(self, sampler: Sampler, request: Request) -> Reply:
-        gate, cost = self._gate, None
-        async with gate.slots:
+        gate, admitted = self._gate, False
+
+        async def admit() -> None:
+            nonlocal admitted
+            await settle(None)
             await gate.ledger.admit()
-            self._sent += 1
-            try:
-                reply = await _timed(sampler, request, gate.limits.timeout)
-                cost = reply.cost
-            finally:
+            admitted, self._sent = True, self._sent + 1
+
+        async def settle(reply: Reply | None) -> None:
+            nonlocal admitted
+            if reply is not None:
+                self._paid.append(reply)
+            if admitted:
+                admitted = False
                 with anyio.CancelScope(shield=True):
-                    await gate.ledger.settle(cost)
-        self._paid.append(reply)
-        if cost is None and gate.limits.max_cost is not None:
+                    await gate.ledger.settle(reply and reply.cost)
+
+        paid = None
+        async with gate.slots:
+            await admit()
+            try:
+                paid = await _timed(sampler, request, gate, admit)
+            except UnusableReply as error:
+                paid = error.reply
+                raise
+            finally:
+                await settle(paid)
+        if paid.cost is None and gate.limits.max_cost is not None:
             raise unpriced(sampler)
-        start = reasoning_end(reply.text)
-        text = reply.text[start:].encode(errors="replace").decode()
-        return replace(reply, text=text, logprobs=from_offset(reply.logprobs, start))
+        return paid
 
 
-async def _timed(sampler: Sampler, request: Request, seconds: float) -> Reply:
+def _answer(reply: Reply) -> Reply:
+    """The reply without its reasoning."""
+    start = reasoning_end(reply.text)
+    text = reply.text[start:].encode(errors="replace").decode()
+    return replace(reply, text=text, logprobs=from_offset(reply.logprobs, start))
+
+
+async def _timed(
+    sampler: Sampler, request: Request, gate: Gate, admit: Callable[[], Awaitable[None]]
+) -> Reply:
+    seconds = math.inf if getattr(sampler, "untimed", False) else gate.limits.timeout
+
+    async def resend() -> None:
+        scope.deadline = math.inf  # a wait for the rate limit is not the server's
+        await admit()
+        scope.deadline = anyio.current_time() + seconds
+
+    token = resending.set(resend)
     try:
-        with anyio.move_on_after(None if getattr(sampler, "untimed", False) else seconds):
+        server = str(getattr(sampler, "base_url", None) or sampler.name)
+        with gate.timeouts.timed(server, seconds) as scope:
             reply = await sampler.sample(request)
             if not isinstance(reply, Reply) or not isinstance(reply.text, str):
                 raise TypeError("its `sample` must return a Reply that holds text")
@@ -137,5 +183,7 @@ async def _timed(sampler: Sampler, request: Request, seconds: float) -> Reply:
             raise from_status(error, sampler.name) from error
         message = f"{sampler.name} failed: {type(error).__name__}: {scrub(error)}"
         raise ProviderError(message) from error
+    finally:
+        resending.reset(token)
     message = f"{sampler.name} gave no reply in {seconds:g} s. Raise the timeout, or try later."
     raise ProviderError(message, code="timeout", retry_after=0)

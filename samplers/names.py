@@ -1,8 +1,9 @@
 """From what the user calls a model to a sampler."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import Any
 
 from selfcheck.core.errors import InputError, one_line
 from selfcheck.samplers.anthropic import AnthropicSampler
@@ -38,6 +39,13 @@ _PROVIDERS: dict[str, Callable[[str], Sampler]] = {
 }
 
 
+def priced(model: str, price: Sequence[Any]) -> Sampler:
+    provider, _, name = model.partition(":")
+    if provider not in ("anthropic", "openai") or not name:
+        raise InputError(f"Only anthropic:ID and openai:ID take a price, not {model!r}.")
+    return (AnthropicSampler if provider == "anthropic" else OpenAISampler)(name, price=price)
+
+
 def resolve(model: Model) -> Sampler:
     if isinstance(model, str):
         provider, _, name = model.partition(":")
@@ -50,5 +58,5 @@ def resolve(model: Model) -> Sampler:
     given = repr(model) if isinstance(model, str) else f"A {type(model).__name__}"
     raise InputError(
         f"{given} names no model. Give anthropic:ID, openai:ID, local:HUB_ID_OR_FOLDER, "
-        "python:MODULE:FUNCTION, a sampler or an async function."
+        "python:MODULE:FUNCTION, a sampler or a function."
     )

@@ -14,6 +14,7 @@ from selfcheck import Checker, InputError, Limits, Sampling, Store
 from selfcheck.core.case import MAX_CONTEXT
 from selfcheck.core.errors import one_line
 from selfcheck.report.gates import Gate
+from selfcheck.samplers.names import priced
 
 
 def option(text: str, *names: str, metavar: str | None = None, **rest: Any) -> Any:
@@ -72,6 +73,10 @@ class CheckerOptions:
     timeout: Annotated[float, option("Seconds for one LLM call.")] = Limits().timeout
     max_calls: Annotated[int | None, option("Stop after this many LLM calls.")] = None
     max_cost: Annotated[float | None, option("Stop after this many US dollars.")] = None
+    price: Annotated[
+        list[str] | None,
+        option("US dollars a million tokens, such as openai:ID=0.5,2.", metavar="MODEL=IN,OUT"),
+    ] = None
     period: Annotated[float | None, option("Renew the budget after this many seconds.")] = None
     cache: Annotated[Path | None, option("A SQLite file in which LLM replies are kept.")] = None
     store: Annotated[Path | None, option("A SQLite file in which checks are recorded.")] = None
@@ -106,6 +111,11 @@ class CheckerOptions:
             "limits": self._of(Limits),
             "store": self.store and Store(self.store, keep_text=self.store_text),
         }
+        for name, price in pairs(self.price, "--price").items():
+            if name not in (self.model, self.judge):
+                raise InputError(f"--price names {name!r}, which is not the --model or --judge.")
+            sampler = priced(name, price.split(","))
+            arguments |= {role: sampler for role in ("model", "judge") if arguments[role] == name}
         return Checker(**(arguments | overrides))
 
 

@@ -1,6 +1,7 @@
 """Drawing the response and the samples."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 from selfcheck.core.case import Message
@@ -17,6 +18,19 @@ from selfcheck.text.words import terms
 _LONG_ANSWER = 12
 
 
+def request_for(messages: list[Message], sampling: Sampling, number: int) -> Request:
+    return Request(
+        messages,
+        temperature=sampling.temperature if number else sampling.response_temperature,
+        top_p=sampling.top_p,
+        max_tokens=sampling.max_tokens,
+        # One seed for all would give N copies, which look perfectly consistent.
+        seed=None if sampling.seed is None else sampling.seed + number,
+        number=number,
+        logprobs=sampling.logprobs and not number,
+    )
+
+
 class Draws:
     """What one check draws from its model. Request 0 is the response."""
 
@@ -26,6 +40,7 @@ class Draws:
         self._model, self._sampling, self._calls, self._messages = model, sampling, calls, messages
         self._replies: dict[int, Reply] = {}
         self._errors: list[ProviderError] = []
+        self._drawn = 0
         self.asked = 0
         """The number of the last sample that was asked for."""
 
@@ -46,7 +61,7 @@ class Draws:
     async def draw(self, *, response: bool = False, up_to: int = 0) -> None:
         """All at once. A lost sample is borne as long as one arrives."""
         numbers = [0] * response + list(range(self.asked + 1, up_to + 1))
-        self.asked = max(self.asked, up_to)
+        self.asked, self._drawn = max(self.asked, up_to), self._drawn + len(numbers)
         report(f"Drawing {len(numbers)} from {self._model.name}")
         jobs: Iterable[Callable[[], Awaitable[None]]] = (partial(self._one, n) for n in numbers)
         await gather(jobs)
@@ -54,17 +69,8 @@ class Draws:
             raise self._errors[0]
 
     def _request(self, number: int) -> Request:
-        settings = self._sampling
-        return Request(
-            self._messages,
-            temperature=settings.temperature if number else settings.response_temperature,
-            top_p=settings.top_p,
-            max_tokens=settings.max_tokens,
-            # One seed for all would give N copies, which look perfectly consistent.
-            seed=None if settings.seed is None else settings.seed + number,
-            number=number,
-            logprobs=settings.logprobs and not number,
-        )
+        request = request_for(self._messages, self._sampling, number)
+        return replace(request, repeated=self._drawn > 1)
 
     async def _one(self, number: int) -> None:
         role = "samples" if number else "response"
@@ -82,7 +88,10 @@ class Draws:
                 f"{len(self._errors)} of {self.asked} samples could not be drawn: {self._errors[0]}"
             )
             found.append(Reason(code="lost_samples", message=message))
-        if 0 in self._replies and self._replies[0].finish == "cut_off":
+        if 0 in self._replies and self._replies[0].interrupted:
+            message = f"{self._model.name} stopped the response early, so it may not be whole."
+            found.append(Reason(code="cut_off", message=message))
+        elif 0 in self._replies and self._replies[0].finish == "cut_off":
             message = "The response was cut off. Raise max_tokens for all of it."
             found.append(Reason(code="cut_off", message=message))
         if unsent := self._unsent():

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 
 import pytest
@@ -66,9 +67,47 @@ async def test_a_function_gets_the_messages_with_nothing_added():
     assert (result.usage.cost, result.usage.input_tokens) == (None, None)
 
 
-async def test_a_function_that_is_not_async_is_refused():
-    with pytest.raises(InputError, match="async def"):
-        await quick(lambda messages: FACT).check("When?")
+async def test_a_plain_function_runs_in_threads_side_by_side():
+    together = threading.Barrier(3)
+
+    def model(messages):
+        together.wait(30)
+        return FACT
+
+    assert (await quick(model, n_samples=2).check("When?")).samples == [FACT] * 2
+
+
+async def test_a_plain_function_that_hangs_times_out():
+    freed = threading.Event()
+    with pytest.raises(ProviderError, match="no reply in"):
+        await quick(lambda _: freed.wait(), limits=Limits(timeout=0.02, retry_deadline=0)).check(
+            "?"
+        )
+    freed.set()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        lambda _: asyncio.sleep(0, FACT),
+        lambda _: asyncio.get_running_loop().run_in_executor(None, str, FACT),
+    ],
+)
+async def test_a_plain_function_may_return_an_awaitable(model):
+    assert (await quick(model, n_samples=1).check("When?")).response == FACT
+
+
+async def test_a_call_that_hangs_on_a_busy_server_still_times_out():
+    async def model(messages):
+        await asyncio.sleep(3600 if messages[0]["content"] == "Hang" else 0.001)
+        return FACT
+
+    checker = quick(model, limits=Limits(concurrency=2, timeout=1, retry_deadline=0))
+    hung = asyncio.create_task(checker.check("Hang", samples=[FACT]))
+    async with asyncio.timeout(60):
+        while not hung.done():
+            await checker.check("When?", samples=[FACT])
+    assert hung.exception().code == "timeout"
 
 
 async def test_lost_samples_are_counted_and_the_rest_used():

@@ -1,4 +1,5 @@
 import asyncio
+import json
 import socket
 import time
 
@@ -26,7 +27,8 @@ async def test_a_conversation_is_drawn_counted_and_priced(provider, model):
     assert (result.usage.input_tokens, result.usage.output_tokens) == (300, 60)
     assert result.usage.cost > 0
     sent = provider.bodies[-1]
-    assert (sent.get("system"), sent["messages"]) in (("system", turns[1:]), (None, turns))
+    right = ("system", turns[1:]) if model.startswith("anthropic") else (None, turns)
+    assert (sent.get("system"), sent["messages"]) == right
 
 
 @both
@@ -72,14 +74,13 @@ async def test_a_cut_off_response_is_reported(provider, model, finish):
 
 @both
 async def test_the_judges_schema_is_one_that_the_api_takes(provider, model):
-    import json
-
     provider.answer = lambda body: judge_reply(
         json.loads(body["messages"][-1]["content"]), verdict="supported", quote="born in London"
     )
     async with Checker(judge=model, scorers=["llm"]) as checker:
         assert verdicts(await checker.check(response=ANSWER, context=ANSWER)) == ["supported"]
-    assert {"output_config", "response_format"} & provider.bodies[-1].keys()
+    field = "output_config" if model.startswith("anthropic") else "response_format"
+    assert {"output_config", "response_format"} & provider.bodies[-1].keys() == {field}
 
 
 @both
@@ -92,7 +93,7 @@ async def test_retry_after_is_obeyed_by_one_layer(provider, model):
     async with Checker(model, scorers=["ngram"]) as checker:
         result = await checker.check("Who?", samples=[ANSWER])
     assert times[1] - times[0] >= 0.6
-    assert result.usage.calls == len([b for b in provider.bodies if "temperature" not in b]) == 2
+    assert result.usage.calls == len(provider.bodies) == 2
 
 
 @both
@@ -105,6 +106,17 @@ async def test_retry_after_is_obeyed_by_one_layer(provider, model):
         ),
         (error(429, "no", details={"error_code": "enforced_spend_limit_reached"}), "billing"),
         (error(402, "pay"), "billing"),
+        (error(400, "You have reached your specified API usage limits."), "billing"),
+        (error(400, "no", details={"error_code": "organization_on_hold"}), "billing"),
+        (error(429, "no", type="billing_not_active", code="billing_not_active"), "billing"),
+        (error(400, "Bad input: 'What is a usage_limit?'"), "rejected"),
+        (error(403, "no", code=403, metadata={"flagged_input": "insufficient_quota"}), "rejected"),
+        (error(403, "Your key may not use this model"), "auth"),
+        ((200, {"error": {"code": 402, "message": "pay"}}, {}), "billing"),
+        (
+            (400, [{"error": {"message": "no", "details": [{"reason": "API_KEY_INVALID"}]}}], {}),
+            "auth",
+        ),
         (error(429, "later", {"retry-after": "86400"}), "rate_limit"),
         (error(404, "gone"), "unknown_model"),
         (error(401, f"bad key {KEY}"), "auth"),
