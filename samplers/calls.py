@@ -5,7 +5,7 @@ import random
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 
@@ -27,12 +27,22 @@ _TRIES = {"rate_limit": 16, "server": 5, "timeout": 2}
 _OTHER_TRIES = 3
 
 
+class Drawn(NamedTuple):
+    """What came of a request that was sent ahead of its check."""
+
+    reply: Reply | None
+    error: ProviderError | None
+    billed: bool = False
+    """Whether another check has already counted it."""
+
+
 class Gate:
     """What the checks of one Checker share."""
 
     def __init__(self, limits: Limits, cache: Cache | None) -> None:
         self.limits, self.cache, self.ledger = limits, cache, Ledger(limits)
         self.prefixes, self.timeouts = Prefixes(), Timeouts(limits.concurrency)
+        self.drawn: Callable[[Sampler, Request], Drawn | None] | None = None
 
     @property
     def slots(self) -> anyio.Semaphore:
@@ -98,11 +108,24 @@ class Calls:
         )
 
     async def _fetch(self, sampler: Sampler, request: Request) -> Reply:
+        ahead = self._gate.drawn
+        if ahead and (drawn := await in_thread(ahead, sampler, request, lane="disk")):
+            return self._take(drawn)
         if prepare := getattr(sampler, "prepare", None):
             await prepare()
         prefixes = sampler.prefixes(request) if isinstance(sampler, HostedSampler) else []
         async with self._gate.prefixes.turn(prefixes):
             return await self._persist(sampler, request)
+
+    def _take(self, drawn: Drawn) -> Reply:
+        self._cached += drawn.billed
+        self._sent += not drawn.billed
+        if drawn.reply and not drawn.billed:
+            self._paid.append(drawn.reply)
+        if drawn.error:
+            raise drawn.error
+        assert drawn.reply is not None
+        return drawn.reply
 
     async def _persist(self, sampler: Sampler, request: Request) -> Reply:
         waited = 0.0

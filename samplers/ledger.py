@@ -39,9 +39,28 @@ class Ledger:
 
     async def settle(self, cost: float | None) -> None:
         self._landed()
+        self._spend(cost)
+
+    def charge(self, cost: float | None) -> None:
+        """For a call that was made in a provider's batch, within what was `left`."""
+        self._calls += 1
+        self._spend(cost)
+
+    def left(self) -> tuple[float, float, float]:
+        """The calls and the dollars that remain, and the cost of the dearest call so far."""
+        self._renew()
+        limits = self._limits.max_calls, self._limits.max_cost
+        calls, dollars = (math.inf if limit is None else limit for limit in limits)
+        return calls - self._calls, dollars - self._spent, self._dearest or 0
+
+    def _spend(self, cost: float | None) -> None:
         if cost is not None:
             self._spent += cost
             self._dearest = max(cost, self._dearest or 0)
+
+    def _renew(self) -> None:
+        if self._period and time.monotonic() - self._opened >= self._period:
+            self._opened, self._calls, self._spent = time.monotonic(), 0, 0.0
 
     def _landed(self) -> None:
         if self._in_flight:
@@ -49,8 +68,7 @@ class Ledger:
 
     def _has_room(self) -> bool:
         """False while calls in flight might use up the money, so it overruns by one at most."""
-        if self._period and time.monotonic() - self._opened >= self._period:
-            self._opened, self._calls, self._spent = time.monotonic(), 0, 0.0
+        self._renew()
         max_calls, max_cost = self._limits.max_calls, self._limits.max_cost
         if max_calls is not None and self._calls >= max_calls:
             raise BudgetError(

@@ -100,9 +100,9 @@ class OpenAISampler(HostedSampler):
     def sent(self, body: Body) -> dict[str, Any]:
         return {k: v for k, v in _options(body).items() if k != "response_format"}
 
-    def learn(self, status: int, error: Any, sent: dict[str, Any]) -> bool:
+    def learn(self, status: int | None, error: Any, sent: dict[str, Any]) -> bool:
         """Whether an error in a batch refuses a setting, which is then no longer sent."""
-        if name := blamed(status, error, sent):
+        if name := blamed(status or 0, error, sent):
             self._refused |= {_setting(name, sent[name])}
         return name is not None
 

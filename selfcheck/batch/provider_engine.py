@@ -1,0 +1,132 @@
+"""A batch whose responses and samples are drawn through the provider's batch API, at half price.
+
+Rows go in waves. A wave's requests are drawn first, and the ordinary checks then find them ready.
+"""
+
+import json
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from selfcheck.batch import estimate
+from selfcheck.batch.provider_jobs import Jobs
+from selfcheck.batch.provider_state import ProviderState
+from selfcheck.checker import Checker, setup_of
+from selfcheck.core.case import Case
+from selfcheck.core.errors import BudgetError, InputError
+from selfcheck.core.result import Result, failed
+from selfcheck.core.tasks import in_thread
+from selfcheck.pipeline.plan import Setup
+from selfcheck.samplers.anthropic import MAX_TOKENS
+from selfcheck.samplers.base import Request
+from selfcheck.samplers.cache import key_of
+from selfcheck.samplers.hosted import Body, HostedSampler
+from selfcheck.samplers.prices import BATCH_SHARE
+
+# Within the limits of both APIs. The rows bound the memory.
+_MOST_REQUESTS, _MOST_BYTES, _MOST_ROWS = 50_000, 100_000_000, 20_000
+
+
+async def on_provider(
+    checker: Checker, run: Path, say: Callable[[str], None], cases: Iterator[Case]
+) -> AsyncGenerator[Result, None]:
+    setup = setup_of(checker)
+    if not isinstance(model := setup.model, HostedSampler):
+        raise InputError("The provider engine needs a model anthropic:ID or openai:ID.")
+    if setup.sampling.adaptive:
+        raise InputError("The provider engine draws all samples at once. Leave out --adaptive.")
+    state, finished, complete = await in_thread(ProviderState, run, lane="disk"), False, True
+    jobs, queue = Jobs(model, state, setup.gate.ledger, say), deque[Case]()
+    setup.gate.drawn = state.take
+    try:
+        await jobs.collect()
+        while True:
+            wave = _Wave(setup, model, state)
+            while (case := queue.popleft() if queue else next(cases, None)) is not None:
+                if not await in_thread(wave.add, case, lane="disk"):
+                    queue.appendleft(case)
+                    break
+            if not wave.rows:
+                break
+            if wave.bodies:
+                await jobs.submit(wave.bodies)
+                await jobs.collect()
+            ready, again = await in_thread(wave.parted, lane="disk")
+            queue.extendleft(reversed(again))
+            async with aclosing(checker.check_many(ready, ordered=False)) as results:
+                async for result in results:
+                    complete &= result.status != "failed"
+                    yield result
+            if not again:  # a check may have had no use for its samples
+                await in_thread(state.used, wave.bodies, lane="disk")
+        if queue:
+            message = "The budget cannot cover another row. Raise max_calls or max_cost to go on."
+            yield failed({"id": queue[0].id}, BudgetError(message))
+        finished = complete and not queue
+    finally:
+        setup.gate.drawn = None
+        state.close(finished=finished)
+
+
+@dataclass
+class _Wave:
+    """As many whole rows as one batch and the budget take."""
+
+    setup: Setup
+    model: HostedSampler
+    state: ProviderState
+    rows: list[tuple[Case, list[str]]] = field(default_factory=list)
+    """Each with the keys of the requests that it waits for."""
+    bodies: dict[str, Body] = field(default_factory=dict)
+    bytes: int = 0
+    calls: int = 0
+    dollars: float = 0
+
+    def add(self, case: Case) -> bool:
+        wanted = self._wanted(case)
+        bodies = {key: self.model.body(r) for key, r in wanted.items() if key not in self.bodies}
+        sizes = [len(json.dumps(body)) for body in bodies.values()]
+        judging = estimate.judging(case, self.setup)
+        calls = self.calls + len(bodies) + sum(planned.calls for planned in judging)
+        dollars = self.dollars + sum(map(self._worst, sizes)) + sum(p.cost or 0 for p in judging)
+        full = (
+            len(self.rows) >= _MOST_ROWS
+            or len(self.bodies) + len(bodies) > _MOST_REQUESTS
+            or self.bytes + sum(sizes) > _MOST_BYTES
+        )
+        if (full and self.rows) or (bodies and not self._affords(calls, dollars, len(bodies))):
+            return False
+        self.rows.append((case, list(wanted)))
+        self.bodies |= bodies
+        self.bytes, self.calls, self.dollars = self.bytes + sum(sizes), calls, dollars
+        return True
+
+    def parted(self) -> tuple[list[Case], list[Case]]:
+        """The rows that have all their draws, and those that must go in the next wave."""
+        ready: list[Case] = []
+        again: list[Case] = []
+        for case, keys in self.rows:
+            (ready if all(map(self.state.has, keys)) else again).append(case)
+        return ready, again
+
+    def _wanted(self, case: Case) -> dict[str, Request]:
+        cache, model = self.setup.gate.cache, self.model
+        return {
+            key: request
+            for request in estimate.draws(case, self.setup)
+            if not self.state.has(key := key_of(model, request))
+            and not (cache and cache.get(model, request))
+        }
+
+    def _worst(self, size: int) -> float:
+        """A batch cannot be called back, so each request is reckoned at its longest."""
+        most = self.model.cost(size // 2, self.setup.sampling.max_tokens or MAX_TOKENS)
+        return (most or 0) * BATCH_SHARE
+
+    def _affords(self, calls: int, dollars: float, requests: int) -> bool:
+        calls_left, dollars_left, dearest = self.setup.gate.ledger.left()
+        # The last of the money goes a row at a time, while calls as dear as any so far would fit.
+        alone = not self.rows and dollars_left > dearest * requests
+        return calls <= calls_left and (dollars <= dollars_left or alone)
