@@ -157,7 +157,7 @@ class Calls:
             if admitted:
                 admitted = False
                 with anyio.CancelScope(shield=True):
-                    await gate.ledger.settle(reply and reply.cost)
+                    await gate.ledger.settle(reply.cost if reply else None)
 
         paid = None
         async with gate.slots:

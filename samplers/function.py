@@ -3,8 +3,9 @@
 import copy
 import inspect
 import math
+import re
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import cached_property, partial
 
 import anyio
 
@@ -21,9 +22,12 @@ class FunctionSampler:
     def __init__(self, function: ChatFunction, name: str | None = None) -> None:
         own = getattr(function, "__qualname__", type(function).__qualname__)
         self.name = name or f"python:{getattr(function, '__module__', None)}:{own}"
-        self.identity = None if name else identity(function)
-        self._function = function
+        self._function, self._named = function, bool(name)
         self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+
+    @cached_property
+    def identity(self) -> str | None:
+        return None if self._named else identity(self._function)
 
     async def sample(self, request: Request) -> Reply:
         text = await self._call(partial(self._function, copy.deepcopy(request.messages)))
@@ -41,8 +45,6 @@ class FunctionSampler:
                 return await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=threads)
             except RuntimeError as error:
                 # A plain function that returns a task or a future needs the loop to make it.
-                if not str(error).endswith("no running event loop") and (
-                    "no current event loop" not in str(error)
-                ):
+                if not re.search("no (?:running|current) event loop", str(error)):
                     raise
         return call()

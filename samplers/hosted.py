@@ -64,6 +64,9 @@ class HostedSampler(ABC):
         self._key = str(getattr(client, "api_key", None) or "")
 
     @abstractmethod
+    async def sample(self, request: Request) -> Reply: ...
+
+    @abstractmethod
     def body(self, request: Request) -> Body:
         """The request as the API takes it."""
 

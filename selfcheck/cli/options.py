@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -15,6 +15,8 @@ from selfcheck.core.case import MAX_CONTEXT
 from selfcheck.core.errors import one_line
 from selfcheck.report.gates import Gate
 from selfcheck.samplers.names import priced
+from selfcheck.scorers.base import Preset
+from selfcheck.scorers.registry import BUILT_IN
 
 
 def option(text: str, *names: str, metavar: str | None = None, **rest: Any) -> Any:
@@ -47,7 +49,7 @@ class CheckerOptions:
     judge: Annotated[str | None, option("A model that also judges the claims.")] = None
     scorer: Annotated[
         list[str] | None,
-        option("nli, bertscore, ngram, numbers, llm, qa or triples. Repeat for several."),
+        option(f"One of {', '.join(BUILT_IN)}. Repeat for several."),
     ] = None
     n_samples: Annotated[int, option("Samples beside the response.")] = 5
     adaptive: Annotated[
@@ -56,7 +58,7 @@ class CheckerOptions:
     knowledge: Annotated[Path | None, option("A folder or file of documents, for factuality.")] = (
         None
     )
-    preset: Annotated[str, option("default or fast.")] = "default"
+    preset: Annotated[str, option(f"One of {', '.join(get_args(Preset))}.")] = "default"
     policy: Annotated[Path | None, option("A TOML policy file.")] = None
     temperature: Annotated[float, option("For the samples.")] = 1.0
     response_temperature: Annotated[float | None, option("For the response.")] = None
