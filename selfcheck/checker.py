@@ -1,6 +1,5 @@
 """The Checker: the one door to the pipeline."""
 
-import asyncio
 import os
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping, Sequence
 from typing import Any, Self, TypedDict, Unpack, get_args
@@ -11,6 +10,7 @@ from selfcheck.core.case import MAX_SAMPLES, Case, Document, Message, Method, Ri
 from selfcheck.core.database import StrPath
 from selfcheck.core.errors import InputError, SelfCheckError
 from selfcheck.core.events import log_check, logger
+from selfcheck.core.frames import cases_of, is_frame
 from selfcheck.core.result import Guarded, Result, as_case, failed
 from selfcheck.core.settings import Limits, Sampling
 from selfcheck.core.streams import mapped
@@ -28,17 +28,19 @@ from selfcheck.scorers.base import Preset, Scorer
 from selfcheck.scorers.registry import scorers_named
 from selfcheck.store.store import Store
 
-Prompt = str | Sequence[Message] | Case | None
-Source = str | Document | Mapping[str, Any]
+Foreign = object
+"""Another library's message, completion or document."""
+Prompt = str | Sequence[Message | Foreign] | Case | None
+Source = str | Document | Mapping[str, Any] | Sequence[Any] | Foreign
 Item = Case | Mapping[str, Any] | str
 
 
 class Fields(TypedDict, total=False):
     """The rest of a Case."""
 
-    response: str | None
+    response: str | Foreign | None
     sentences: Sequence[str] | None
-    samples: Sequence[str] | None
+    samples: Sequence[str] | Foreign | None
     context: Source | Sequence[Source] | None
     risk: Risk | None
     methods: Sequence[Method] | None
@@ -105,33 +107,36 @@ class Checker:
         return result
 
     def check_sync(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Result:
-        """`check` for scripts. Threads that call it at once share one loop, and so the limits."""
-        try:
-            asyncio.get_running_loop()
-        except RuntimeError:
-            pass
-        else:
-            raise InputError(
-                "check_sync would block the running event loop. Use `await check(...)`."
-            )
+        """`check` for scripts and notebooks. It waits, while a loop of its own does the work.
+
+        Threads that call it at once share that loop, and so the limits.
+        """
 
         async def check() -> Result:
             async with self:
                 return await self.check(prompt, **fields)
 
         with self._portal as portal:
-            return portal.call(check)
+            checking = portal.start_task_soon(check)
+            try:
+                return checking.result()
+            finally:
+                checking.cancel()  # or an interrupted notebook cell would wait for the check
 
     def check_many(
         self, cases: Iterable[Item] | AsyncIterable[Item], *, ordered: bool = True
     ) -> AsyncGenerator[Result, None]:
-        """One result for each case. One that cannot be checked is `failed`, and the rest go on."""
+        """One result for each case, or row of a data frame.
+
+        One that cannot be checked is `failed`, and the rest go on.
+        """
         if isinstance(cases, str | Mapping | Case):
             raise InputError(
                 "check_many takes several cases. Put this one in a list, or use check."
             )
+        items = cases_of(cases) if is_frame(cases) else cases
         window = 2 * self._setup.gate.limits.concurrency + 2
-        return mapped(self._check_item, cases, window=window, ordered=ordered)
+        return mapped(self._check_item, items, window=window, ordered=ordered)
 
     async def guard(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Guarded:
         """Generate, check, rewrite what is flagged, and fall back if that does not mend it."""
@@ -186,7 +191,7 @@ def _case(prompt: Prompt, fields: Mapping[str, Any]) -> Case:
         return Case(**{"prompt": prompt, **fields})
     if fields:
         raise InputError("Pass a Case or its fields, not both.")
-    return prompt
+    return as_case(prompt)
 
 
 def setup_of(checker: Checker) -> Setup:

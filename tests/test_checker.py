@@ -38,7 +38,7 @@ def test_the_public_names_are_these():
         == "AnthropicSampler FakeSampler LocalSampler OpenAISampler Reply Request Sampler".split()
     )
     assert scorers.__all__ == ["Scorer", "Task"]
-    assert batch.__all__ == ["Progress", "read_run", "run_batch"]
+    assert batch.__all__ == ["Progress", "read_run", "run_batch", "to_frame"]
     assert [
         name for name in vars(Checker) if name[0] != "_"
     ] == "check check_sync check_many guard warm aclose".split()
@@ -130,6 +130,7 @@ async def test_a_result_is_a_valid_input_and_rescoring_draws_nothing():
         ({"response": FACT, "context": FACT, "sentences": ["Other."]}, "sentences"),
         ({"prompt": [{"content": "no role"}]}, "role"),
         ({"response": "x" * 100_001, "context": FACT}, "100,000"),
+        ({"sentences": ["x" * 120] * 2000, "context": FACT}, "100,000"),
         ({"response": FACT, "context": "x" * 3_000_001}, "3,000,000"),
         ({"response": "\ud83d", "context": FACT}, "surrogate|unicode"),
     ],
@@ -230,9 +231,11 @@ def test_the_loop_keeps_ticking_during_inference_under_uvloop(checker):
     assert result.status == "checked"
 
 
-async def test_check_sync_refuses_to_block_a_running_loop(checker):
-    with pytest.raises(InputError, match="await"):
-        checker.check_sync(response=FACT, context=FACT)
+async def test_check_sync_works_while_a_loop_runs_as_in_a_notebook(provider):
+    async with Checker("openai:llama", scorers=["ngram"], n_samples=2) as checker:
+        results = [await checker.check("When?"), checker.check_sync("When?")]
+        results += [checker.check_sync("When?"), await checker.check("When?")]
+    assert [(r.status, len(r.samples)) for r in results] == [("checked", 2)] * 4
 
 
 async def test_each_check_logs_one_event_with_no_text(checker):

@@ -1,33 +1,32 @@
-"""The rows of a file, as they are written: JSON Lines, JSON, CSV, TSV, xlsx or plain lines."""
+"""The rows of a file, as they are written."""
 
-import csv
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 from zipfile import BadZipFile
 
+from selfcheck.batch import delimited
+from selfcheck.batch.tables import Known, Raw
 from selfcheck.core.errors import InputError, one_line
-
-Raw = tuple[int, Any]
-"""The number by which a person would find a row, and its value or what is wrong with it."""
-Known = Callable[[str], bool]
-"""Whether a heading names a column that is read."""
-
-_TITLE_ROWS = 20
-_LONGEST_CELL = 10_000_000
+from selfcheck.core.frames import rows_of
 
 
 def rows(path: Path, known: Known, encoding: str = "utf-8-sig") -> Iterator[Raw]:
     suffix = path.suffix.lower()
     try:
         if suffix in (".xlsx", ".xlsm"):
-            yield from _workbook(path, known)
+            from selfcheck.batch import workbook  # openpyxl is slow to import
+
+            yield from workbook.rows(path, known)
+            return
+        if suffix == ".parquet":
+            yield from enumerate(_parquet(path), 1)
             return
         if suffix not in _TEXT_FORMATS:
             raise InputError(
-                f"Cannot tell the format of {path}. Name it {', '.join(_TEXT_FORMATS)} or .xlsx."
+                f"Cannot tell the format of {path}. Name it {', '.join(_TEXT_FORMATS)}, .xlsx or"
+                " .parquet."
             )
         with path.open(encoding=encoding, newline="") as file:
             if "\0" in file.read(4096):
@@ -47,7 +46,7 @@ def _plain(file: TextIO, known: Known) -> Iterator[Raw]:
     headings = file.readline().strip().split("\t")
     file.seek(0)
     if len(headings) > 1 and any(map(known, headings)):  # how Excel names tab-separated text
-        return _delimited(file, known)
+        return delimited.rows(file, known)
     return ((number, line.strip()) for number, line in enumerate(file, 1) if line.strip())
 
 
@@ -74,98 +73,26 @@ def _json(file: TextIO, _: Known) -> Iterator[Raw]:
         yield from ((n, _parsed(line)) for n, line in enumerate(file, 1) if line.strip())
 
 
-def _delimited(file: TextIO, known: Known) -> Iterator[Raw]:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-
-    def recognised(delimiter: str) -> tuple[int, int]:
-        file.seek(0)
-        top = islice(csv.reader(file, delimiter=delimiter), _TITLE_ROWS)
-        return max(
-            ((sum(map(known, row)), len(row)) for row in top if any(map(known, row))),
-            default=(0, 0),
-        )
-
-    reader = None
+def _parquet(path: Path) -> Iterator[dict[str, Any]]:
     try:
-        delimiter = max("\t,;|" if file.name.lower().endswith(".tsv") else ",;\t|", key=recognised)
-        file.seek(0)
-        reader = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=True)
-        yield from _table(reader, known, file.name)
-    except csv.Error as error:
-        where = f", line {reader.line_num}" if reader else ""
-        raise InputError(
-            f"{file.name}{where}: {error}. Look for a quote mark that is not closed or not doubled."
-        ) from error
-
-
-def _workbook(path: Path, known: Known) -> Iterator[Raw]:
-    from openpyxl import load_workbook
-
-    book = load_workbook(path, read_only=True, data_only=True)
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise InputError(f"Reading {path} needs pyarrow. Install selfcheck[parquet].") from None
     try:
-        tables = []
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # many writers record a wrong size
-            if any(known(str(cell)) for row in islice(sheet.values, _TITLE_ROWS) for cell in row):
-                tables.append(sheet)
-        if len(tables) > 1:
-            raise InputError(
-                f"{path} has cases on several sheets ({', '.join(s.title for s in tables)}). Keep"
-                " one."
-            )
-        yield from _table((tables or book.worksheets)[0].values, known, str(path))
-    finally:
-        book.close()
-
-
-def _table(lines: Iterable[Sequence[Any]], known: Known, name: str) -> Iterator[Raw]:
-    texts = (
-        (n, ["" if cell is None else str(cell) for cell in line]) for n, line in enumerate(lines, 1)
-    )
-    filled = ((n, cells) for n, cells in texts if any(cell.strip() for cell in cells))
-    top = list(islice(filled, _TITLE_ROWS))
-    if not top:
-        return
-    start = max(range(len(top)), key=lambda i: sum(map(known, top[i][1])))
-    header = [cell.strip() for cell in top[start][1]]
-    if not any(map(known, header)):
-        raise InputError(
-            f"{name} has no prompt or response column; its first row is {one_line(header, 100)}. "
-            "Add a header row, or name the column with --column prompt=NAME."
-        )
-    named = [heading.casefold() for heading in header if heading]
-    if twice := [heading for heading in named if named.count(heading) > 1]:
-        raise InputError(f"{name} has two columns called {twice[0]!r}. Rename one.")
-    for number, cells in chain(top[start + 1 :], filled):
-        if any(cell.strip() for cell in cells[len(header) :]):
-            yield (
-                number,
-                InputError(
-                    "it has more cells than the header; put quotes round text that holds the"
-                    " separator"
-                ),
-            )
-        elif [cell.strip() for cell in cells] != header:
-            pairs = enumerate(zip(header, cells, strict=False), 1)
-            yield (
-                number,
-                {
-                    heading or f"column_{n}": Cell(cell)
-                    for n, (heading, cell) in pairs
-                    if cell.strip()
-                },
-            )
-
-
-class Cell(str):
-    """Text from a table, which may spell a list or an object."""
+        with parquet.ParquetFile(path) as file:
+            # pandas stores an index that has no name as such a column.
+            names = [n for n in file.schema_arrow.names if not n.startswith("__index_level_")]
+            for batch in file.iter_batches(batch_size=256, columns=names):
+                yield from rows_of(batch)
+    except ArrowException as error:
+        raise InputError(f"Cannot read {path}: {one_line(error)}") from error
 
 
 _TEXT_FORMATS: dict[str, Callable[[TextIO, Known], Iterator[Raw]]] = {
     ".jsonl": _json,
     ".ndjson": _json,
     ".json": _json,
-    ".csv": _delimited,
-    ".tsv": _delimited,
+    ".csv": delimited.rows,
+    ".tsv": delimited.rows,
     ".txt": _plain,
 }

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from selfcheck.batch import runfile
+from selfcheck.batch import fingerprints, runfile
 from selfcheck.batch.source import Row
-from selfcheck.core.case import RECORD, Case
+from selfcheck.core.case import Case
 from selfcheck.core.digest import digest
 from selfcheck.core.errors import InputError
-from selfcheck.core.result import Result, case_fields
+from selfcheck.core.result import Result
 from selfcheck.pipeline.plan import Setup, methods_for
 
 _SCHEMA = """
@@ -23,30 +23,13 @@ CREATE TABLE repeats (stem TEXT PRIMARY KEY, times INTEGER NOT NULL)
 """
 
 
-def fingerprints(setup: Setup) -> dict[str, str]:
-    """The settings that change a result. Defaults are left out, so that later ones add nothing."""
-    ignored = {"rewrites", "fallback", "prompts"}
-    settings = {
-        "model": setup.model and setup.model.name,
-        "judge": setup.judge and setup.judge.name,
-        "scorers": [scorer.name for scorer in setup.scorers],
-        "n_samples": setup.n_samples,
-        "sampling": setup.sampling.model_dump(exclude_defaults=True),
-        "policy": setup.policy.model_dump(exclude_defaults=True, exclude=ignored),
-        "knowledge": setup.knowledge and setup.knowledge.name,
-        "preset": setup.preset != "default" and setup.preset,
-        "nli_model": setup.nli_model,
-        "embedding_model": setup.embedding_model,
-    }
-    return {name: digest(value, length=8) for name, value in settings.items() if value}
-
-
 class Roster:
     def __init__(self, rows: Iterable[Row], setup: Setup) -> None:
         """Reads the whole input, so that a fault of the file shows before anything is paid for."""
         self._db = sqlite3.connect("", check_same_thread=False)
         self._db.executescript(_SCHEMA)
-        self._settings = fingerprints(setup)
+        self._settings = fingerprints.of_settings(setup)
+        self._first_settings = fingerprints.of_first_release(setup)
         for row in rows:
             self._enrol(row, setup)
         self.total: int = self._one("SELECT count(*) FROM rows")
@@ -64,13 +47,8 @@ class Roster:
         fault = str(case) if isinstance(case, InputError) else None
         if isinstance(case, Case):
             _refuse_another_model(case, setup)
-            own = case.model_dump(
-                mode="json",
-                include=set(case_fields(case)),
-                exclude={"context": {"__all__": {RECORD}}},  # not the row's own
-                exclude_defaults=True,
-            )
-            body, fingerprint = case.model_dump_json(exclude_unset=True), digest(own, length=16)
+            own = fingerprints.fields_given(case)
+            body, fingerprint = case.model_dump_json(exclude_unset=True), fingerprints.of_row(own)
             name = name or self._stable_id(own)
             try:
                 methods_for(case, setup)
@@ -105,19 +83,16 @@ class Roster:
         """Take over the finished rows of an earlier run of the same job."""
         with path.open("rb") as file:
             for offset, line, result in runfile.scan(file):
-                made_with = dict(result.provenance.fingerprints)
-                row = made_with.pop("row", None)
+                made_with = result.provenance.fingerprints
+                now = self._settings if fingerprints.RECIPE in made_with else self._first_settings
                 if result.status == "failed":
                     self.record(result, offset, len(line))
-                elif made_with != self._settings:
-                    changed = sorted(
-                        {name for name, _ in made_with.items() ^ self._settings.items()}
-                    )
+                elif changed := fingerprints.changed(made_with, now):
                     raise InputError(
                         f"{path} was made with other settings ({', '.join(changed)}). Use the same "
                         "ones, or write to another file."
                     )
-                elif row == self._one("SELECT fingerprint FROM rows WHERE id = ?", result.id):
+                elif self._is_unchanged(result):
                     self.record(result, offset, len(line))
                 elif not redo_changed:
                     raise InputError(
@@ -125,6 +100,23 @@ class Roster:
                         " --method or --system, or is gone. Write to another file, or pass"
                         " --redo-changed to replace such rows."
                     )
+
+    def _is_unchanged(self, result: Result) -> bool:
+        made_with = result.provenance.fingerprints
+        row = made_with.get("row")
+        if row == self._one("SELECT fingerprint FROM rows WHERE id = ?", result.id):
+            return True
+        if fingerprints.RECIPE in made_with or not (case := self.case(result.id)):
+            return False
+        # Release 0.1 spelled dates, percentages and NaN otherwise. In a tag, that harmed no check.
+        case = case.model_copy(update={"tags": result.tags})
+        return row == fingerprints.of_row(fingerprints.fields_given(case))
+
+    def case(self, name: str | None) -> Case | None:
+        """As the input has it."""
+        query = "SELECT body, is_result FROM rows WHERE id = ? AND body IS NOT NULL"
+        row = self._db.execute(query, (name,)).fetchone()
+        return row and (Result if row[1] else Case).model_validate_json(row[0])
 
     def stamp(self, result: Result) -> Result:
         row = self._one("SELECT fingerprint FROM rows WHERE id = ?", result.id)

@@ -73,11 +73,14 @@ def locked(path: Path) -> Iterator[None]:
 def keep_only(path: Path, spans: Iterable[tuple[int, int]]) -> None:
     """Replace the file, in one step, by these (offset, length) lines of it."""
     fresh = path.with_name(f".{path.name}.new")
-    with path.open("rb") as old, fresh.open("wb") as new:
-        fresh.chmod(path.stat().st_mode)
-        for offset, length in spans:
-            old.seek(offset)
-            new.write(old.read(length).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n") + b"\n")
-        new.flush()
-        os.fsync(new.fileno())
-    fresh.replace(path)
+    try:
+        with path.open("rb") as old, fresh.open("wb") as new:
+            fresh.chmod(path.stat().st_mode)
+            for offset, length in spans:
+                old.seek(offset)
+                new.write(old.read(length).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n") + b"\n")
+            new.flush()
+            os.fsync(new.fileno())
+        fresh.replace(path)
+    finally:
+        fresh.unlink(missing_ok=True)

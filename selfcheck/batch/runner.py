@@ -13,10 +13,10 @@ from selfcheck.batch.columns import Columns
 from selfcheck.batch.roster import Roster
 from selfcheck.batch.source import Input, read_rows
 from selfcheck.checker import Checker, setup_of
-from selfcheck.core.case import Case
+from selfcheck.core.case import Case, refuse_past_limits
 from selfcheck.core.database import StrPath
-from selfcheck.core.errors import FATAL_CODES, InputError, SelfCheckError
-from selfcheck.core.result import Failure, Result, failed
+from selfcheck.core.errors import FATAL_CODES, InputError, ProviderError, SelfCheckError
+from selfcheck.core.result import Failure, Result, case_fields, failed
 from selfcheck.core.tasks import in_thread
 
 Engine = Callable[[Iterator[Case]], AsyncGenerator[Result, None]]
@@ -45,10 +45,10 @@ def prepare(
     columns: Mapping[str, str] | None,
     defaults: Mapping[str, Any] | None,
     encoding: str,
+    join: Input | None = None,
 ) -> Roster:
-    return Roster(
-        read_rows(source, Columns(columns or {}, defaults or {}), encoding), setup_of(checker)
-    )
+    rows = read_rows(source, Columns(columns or {}, defaults or {}), encoding, join)
+    return Roster(rows, setup_of(checker))
 
 
 async def run_batch(
@@ -59,12 +59,13 @@ async def run_batch(
     columns: Mapping[str, str] | None = None,
     defaults: Mapping[str, Any] | None = None,
     encoding: str = "utf-8-sig",
+    join: Input | None = None,
     limit: int | None = None,
     redo_changed: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
     _engine: Engine | None = None,
 ) -> Progress:
-    """Check every row of a file, or of any iterable of cases, into the run file `output`.
+    """Check every row of a file, a data frame or any iterable of cases into the run file `output`.
 
     Raises, with the finished rows saved, on a fault that every row would meet, such as a wrong key.
     """
@@ -72,7 +73,9 @@ async def run_batch(
     if limit is not None and limit < 1:
         raise InputError("limit must be 1 or more.")
     engine = _engine or partial(checker.check_many, ordered=False)
-    roster = await in_thread(prepare, checker, source, columns, defaults, encoding, lane="disk")
+    roster = await in_thread(
+        prepare, checker, source, columns, defaults, encoding, join, lane="disk"
+    )
     with closing(roster), runfile.locked(path):
         path.touch()
         await in_thread(partial(roster.resume, path, redo_changed=redo_changed), lane="disk")
@@ -126,11 +129,12 @@ class _Writer:
         if error.code == "budget":  # rows under way may still finish with what they have drawn
             progress.stopped = error.message
             return
-        if error.code in FATAL_CODES or self._unreachable >= _UNREACHABLE_ROWS:
+        if error.code in {*FATAL_CODES, "cache"} or self._unreachable >= _UNREACHABLE_ROWS:
             kind = InputError if error.code == "knowledge_base" else SelfCheckError
             raise kind(
                 f"{error.message} Finished rows are saved; run again to resume.", code=error.code
             )
+        result = self._within_limits(result)
         line = self._roster.stamp(result).model_dump_json().encode() + b"\n"
         offset = self._file.tell()
         self._file.write(line)
@@ -139,3 +143,14 @@ class _Writer:
         progress.done += 1
         progress.failed += result.status == "failed"
         self._show(progress)
+
+    def _within_limits(self, result: Result) -> Result:
+        """A run file is a valid input, so a row fails if what was drawn for it is past a limit."""
+        try:
+            refuse_past_limits(result)
+        except InputError as error:
+            cause = ProviderError(f"The model wrote too much, so set max_tokens: {error}.")
+            kept = case_fields(self._roster.case(result.id) or Case())
+            kept |= {"id": result.id, "usage": result.usage, "provenance": result.provenance}
+            return failed({}, cause).model_copy(update=kept)
+        return result

@@ -42,7 +42,8 @@ def batch(
     source: Annotated[
         Path,
         typer.Argument(
-            metavar="INPUT", help=".jsonl, .json, .csv, .tsv, .xlsx, .txt or an earlier run."
+            metavar="INPUT",
+            help=".jsonl, .json, .csv, .tsv, .xlsx, .parquet, .txt or an earlier run.",
         ),
     ],
     output: Annotated[
@@ -52,6 +53,10 @@ def batch(
         list[str] | None, option("Such as prompt=Query.", metavar="FIELD=COLUMN")
     ] = None,
     encoding: Annotated[str, option("Of the input, such as gbk, cp1252 or utf-16.")] = "utf-8-sig",
+    join: Annotated[
+        Path | None,
+        option("Another input, whose rows fill in those with the same id.", metavar="FILE"),
+    ] = None,
     system: System = None,
     risk: Risk = None,
     method: Methods = None,
@@ -76,6 +81,7 @@ def batch(
         "columns": pairs(column, "--column"),
         "defaults": {k: v for k, v in given.items() if v},
         "encoding": encoding,
+        "join": join,
     }
     if dry_run:
         with closing(prepare(checker, source, **reading)) as roster:

@@ -8,11 +8,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
-from selfcheck.core import chat
+from selfcheck.core import chat, foreign
 from selfcheck.core.chat import Message as Message
 from selfcheck.core.chat import text_of as text_of
-from selfcheck.core.errors import InputError
+from selfcheck.core.errors import InputError, one_line
 from selfcheck.core.model import Checked
+from selfcheck.core.plain import plain
 
 Risk = Literal["none", "low", "medium", "high", "critical"]
 Method = Literal["consistency", "faithfulness", "factuality"]
@@ -39,6 +40,11 @@ class Document(Checked):
     content: str | dict[str, JsonValue] | list[JsonValue]
     id: str | None = None
     trusted: bool | None = None
+
+    @field_validator("content", mode="before")
+    @classmethod
+    def _plain(cls, content: Any) -> Any:
+        return plain(content)
 
     def __init__(
         self,
@@ -74,9 +80,10 @@ class Case(Checked):
 
     @model_validator(mode="before")
     @classmethod
-    def _without_nulls(cls, fields: Any) -> Any:
+    def _plain(cls, fields: Any) -> Any:
         if not isinstance(fields, Mapping):
             return fields
+        fields = {k: plain(v) if k in Case.model_fields else v for k, v in fields.items()}
         return {k: v for k, v in fields.items() if v is not None or k not in ("risk", "tags")}
 
     @field_validator("prompt", mode="before")
@@ -84,7 +91,8 @@ class Case(Checked):
     def _messages(cls, prompt: Any) -> Any:
         if prompt is None or isinstance(prompt, str | int | float):
             return prompt
-        turns = chat.from_items(prompt) if isinstance(prompt, list | tuple) else [None]
+        prompt = foreign.turns(prompt)
+        turns = chat.from_items(prompt) if isinstance(prompt, list) else [None]
         if not all(map(chat.is_message, turns)):
             roles = ", ".join(chat.ROLES)
             raise ValueError(
@@ -92,12 +100,26 @@ class Case(Checked):
             )
         return turns
 
+    @field_validator("response", mode="before")
+    @classmethod
+    def _response(cls, response: Any) -> Any:
+        return foreign.answers(response)[0]
+
+    @field_validator("samples", mode="before")
+    @classmethod
+    def _samples(cls, samples: Any) -> Any:
+        if foreign.is_completion(samples):
+            return foreign.answers(samples)
+        if not isinstance(samples, list):
+            return samples
+        return [text for sample in samples for text in foreign.answers(sample)]
+
     @field_validator("context", mode="before")
     @classmethod
     def _documents(cls, context: Any) -> Any:
         if context is None:
             return None
-        listed = context if isinstance(context, list | tuple) else [context]
+        listed = context if isinstance(context, list) else [context]
         return [as_source(item) for item in listed]
 
     @field_validator("methods", mode="before")
@@ -107,35 +129,46 @@ class Case(Checked):
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
-        context = [as_text(document.content) for document in documents(self)]
-        prompt = [text_of(message) for message in messages(self)]
-        tools = [as_text(result.content) for result in tool_results(self).values()]
-        samples = self.samples or []
-        for what, size, limit in (
-            ("characters in the response", len(self.response or ""), MAX_RESPONSE),
-            ("sentences", len(self.sentences or ()), MAX_CLAIMS),
-            ("samples", len(samples), MAX_SAMPLES),
-            ("characters in one sample", max(map(len, samples), default=0), MAX_RESPONSE),
-            ("characters in the samples", sum(map(len, samples)), MAX_CONTEXT),
-            ("documents", len(context), MAX_DOCUMENTS),
-            ("characters in the context", sum(map(len, context)), MAX_CONTEXT),
-            ("characters in the prompt", sum(map(len, prompt)), MAX_CONTEXT),
-            ("characters in the tool results", sum(map(len, tools)), MAX_CONTEXT),
-        ):
-            if size > limit:
-                raise ValueError(
-                    f"{size:,} {what} is past the limit of {limit:,}; check it in parts"
-                )
-        try:
-            self.model_dump_json()
-        except ValueError:
-            raise ValueError("the text holds half of a surrogate pair; mend its encoding") from None
+        refuse_past_limits(self)
         return self
+
+
+def refuse_past_limits(case: Case) -> None:
+    context = [as_text(document.content) for document in documents(case)]
+    prompt = [text_of(message) for message in messages(case)]
+    tools = [as_text(result.content) for result in tool_results(case).values()]
+    samples, sentences = case.samples or [], case.sentences or []
+    # Without a response, the sentences are joined into one.
+    joined = (" " if case.response is None else "").join(sentences)
+    for what, size, limit in (
+        ("characters in the response", len(case.response or ""), MAX_RESPONSE),
+        ("sentences", len(sentences), MAX_CLAIMS),
+        ("characters in the sentences", len(joined), MAX_RESPONSE),
+        ("samples", len(samples), MAX_SAMPLES),
+        ("characters in one sample", max(map(len, samples), default=0), MAX_RESPONSE),
+        ("characters in the samples", sum(map(len, samples)), MAX_CONTEXT),
+        ("documents", len(context), MAX_DOCUMENTS),
+        ("characters in the context", sum(map(len, context)), MAX_CONTEXT),
+        ("characters in the prompt", sum(map(len, prompt)), MAX_CONTEXT),
+        ("characters in the tool results", sum(map(len, tools)), MAX_CONTEXT),
+    ):
+        if size > limit:
+            raise InputError(f"{size:,} {what} is past the limit of {limit:,}; check it in parts")
+    try:
+        case.model_dump_json(include=set(Case.model_fields))
+    except ValueError as error:
+        raise InputError(
+            "the text holds half of a surrogate pair; mend its encoding"
+            if "surrogate" in str(error)
+            else f"a document's metadata must be JSON ({one_line(error)})"
+        ) from None
 
 
 def as_source(item: Any) -> Any:
     if isinstance(item, str | Document):
         return item
+    if held := foreign.document(item):
+        return Document(**held)
     if isinstance(item, list | tuple):
         return list(item)
     if not isinstance(item, Mapping):

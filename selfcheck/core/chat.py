@@ -7,6 +7,9 @@ from typing import Any, NamedTuple
 Message = dict[str, Any]
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
+_CALLS = ("function_call", "custom_tool_call")
+_OUTPUTS = ("output", "results")
+_PICTURES = ("image", "image_url", "input_image")
 
 
 class ToolResult(NamedTuple):
@@ -27,17 +30,28 @@ def from_items(items: Iterable[Any]) -> list[Any]:
     calls: list[Message] = []
     for item in items:
         kind = item.get("type") if isinstance(item, Mapping) and "role" not in item else None
-        if kind == "function_call":
+        if not isinstance(kind, str):
+            calls = []
+            turns.append(item)
+            continue
+        name = item.get("call_id") or item.get("id")
+        # The provider's own tools put their results, where they give any, in the call.
+        output = next((item[key] for key in _OUTPUTS if item.get(key) is not None), None)
+        if kind in _CALLS or (kind.endswith("_call") and output is not None):
             if not calls:  # calls made side by side are one turn
                 turns.append({"role": "assistant", "content": None, "tool_calls": calls})
-            function = {"name": item.get("name"), "arguments": item.get("arguments")}
-            calls.append({"id": item.get("call_id"), "type": "function", "function": function})
-        elif kind != "reasoning":
+            function = {
+                "name": item.get("name") or kind.removesuffix("_call"),
+                "arguments": item.get("arguments") or item.get("input") or "{}",
+            }
+            calls.append({"id": name, "type": "function", "function": function})
+        if output is not None:
             calls = []
-            if kind == "function_call_output":
-                output = item.get("output")
-                item = {"role": "tool", "tool_call_id": item.get("call_id"), "content": output}
-            turns.append(item)
+            if kind.endswith("_call") and not isinstance(output, str):
+                output = json.dumps(output, ensure_ascii=False)
+            turns.append({"role": "tool", "tool_call_id": name, "content": output})
+        elif not kind.endswith(("_call", "reasoning", "_list_tools")):
+            turns.append(item)  # to be refused as no message
     return turns
 
 
@@ -114,9 +128,6 @@ def _is_part(part: Any) -> bool:
     if not isinstance(part, dict):
         return False
     return "text" in part if part.get("type") == "text" else part.get("type") in _PICTURES
-
-
-_PICTURES = ("image", "image_url", "input_image")
 
 
 def _parsed(value: Any) -> Any:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,15 +15,19 @@ StrPath = str | os.PathLike[str]
 
 _KINDS = {"cache": 0x53434341, "store": 0x53435354, "index": 0x53434958}
 FORMAT = 1
+# A larger file would take too long to read through, so damage inside it shows when it is met.
+_READ_THROUGH = 32 * 2**20
 
 
 class Database:
-    """Opened on first use. A file of another kind, or of a newer format, is left untouched."""
+    """A file that is damaged, of another kind or of a newer format is refused, and untouched."""
 
     def __init__(self, path: StrPath, kind: str, schema: str) -> None:
         self.path, self._kind, self._schema = Path(path).expanduser(), kind, schema
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
+        if kind != "index":  # an index is ours to place, and is opened off the event loop
+            self._try_out()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -41,8 +45,25 @@ class Database:
                 self._connection.close()
                 self._connection = None
 
+    def erase_log(self) -> None:
+        """What was deleted stays readable in the write-ahead log until that is emptied."""
+        with self.transaction() as db:
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise SelfCheckError(
+                    f"Another program is reading {self.path}, so deleted text is still in its -wal"
+                    " file. Try again when it has finished.",
+                    code=self._kind,
+                )
+
+    def _try_out(self) -> None:
+        """So that a bad file is one error, before any work."""
+        with closing(self), self.transaction() as db:
+            small = self.path.stat().st_size <= _READ_THROUGH
+            if small and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                raise self._unusable("it is damaged")
+
     def _unusable(self, cause: str) -> SelfCheckError:
-        message = f"Cannot use {self.path} as a {self._kind}: {cause}. Check the path."
+        message = f"Cannot use {self.path} as a {self._kind}: {cause}. Name another file."
         return SelfCheckError(message, code=self._kind)
 
     def _open(self) -> sqlite3.Connection:

@@ -1,19 +1,23 @@
 """What a check found. `Result.model_dump(mode="json")` is a line of a run file."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from selfcheck.core.case import Case, Method
+from selfcheck.core.case import Case, Method, refuse_past_limits
 from selfcheck.core.errors import InputError, SelfCheckError
+from selfcheck.core.marking import as_html
 from selfcheck.core.model import Frozen
+from selfcheck.core.rows import Faulty
 
 Verdict = Literal["supported", "contradicted", "unsupported", "uncertain", "skipped", "failed"]
 Decision = Literal["pass", "warn", "review", "block"]
 Status = Literal["checked", "abstained", "skipped", "failed"]
 Stance = Literal["supports", "contradicts", "neutral"]
 Share = Annotated[float, Field(ge=0, le=1)]
+Quoting = Annotated[str, BeforeValidator(lambda text: str(text).encode(errors="replace").decode())]
+"""Text that may quote an exception or a file, and so half of a surrogate pair."""
 
 DECISIONS: tuple[Decision, ...] = get_args(Decision)
 """From best to worst."""
@@ -68,13 +72,13 @@ class CrossCheck(Frozen):
 
 class Reason(Frozen):
     code: str
-    message: str
+    message: Quoting
     claim_ids: list[int] = Field(default_factory=list)
 
 
 class Failure(Frozen):
     code: str
-    message: str
+    message: Quoting
 
 
 class Usage(Frozen):
@@ -122,10 +126,19 @@ class Result(Case):
     usage: Usage = Usage()
     provenance: Provenance = Provenance()
 
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        """What was written can be read, whatever its size. `as_case` holds it to the limits."""
+        return self
+
     @property
     def flagged(self) -> list[Claim]:
         """The contradicted and unsupported claims of the first method."""
         return [claim for claim in self.claims if claim.flagged]
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows it."""
+        return as_html(self)
 
 
 class Guarded(Frozen):
@@ -139,6 +152,10 @@ class Guarded(Frozen):
 
 def as_case(item: Any) -> Case:
     """A Case from a prompt, a row of a batch, or a line of a run file."""
+    if isinstance(item, Faulty):
+        raise item.error
+    if isinstance(item, Result):
+        refuse_past_limits(item)
     if isinstance(item, Case):
         return item
     if isinstance(item, str):
@@ -147,7 +164,7 @@ def as_case(item: Any) -> Case:
         raise InputError(f"A case is a Case, a dict or a prompt, not {type(item).__name__}.")
     fields = {str(key): value for key, value in item.items()}
     if is_run_line(fields):
-        return Result(**fields)
+        return as_case(Result(**fields))
     return Case(
         **{
             k: v

@@ -126,7 +126,9 @@ class Store:
             db.execute(
                 "DELETE FROM texts WHERE at < ? AND NOT waiting AND reviewed_at IS NULL", (before,)
             )
-            return db.execute("DELETE FROM checks WHERE at < ?", (before,)).rowcount
+            count = db.execute("DELETE FROM checks WHERE at < ?", (before,)).rowcount
+        self._database.erase_log()
+        return count
 
     def close(self) -> None:
         self._database.close()

@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 
 import pytest
@@ -54,6 +56,50 @@ def test_a_workbook_with_a_title_row(read, tmp_path):
         book.active.append(row)
     book.save(tmp_path / "a.xlsx")
     assert read("a.xlsx", None) == CASES
+
+
+def test_nan_is_a_blank(read):
+    line = '{"question": "Why?", "answer": NaN, "context": NaN, "id": NaN, "team": NaN}'
+    assert read("a.jsonl", line) == [Case(prompt="Why?")]
+
+
+@pytest.mark.parametrize(
+    "prompts",
+    [
+        ["Who was Ada?", "answer; question"],
+        ["answer; question", "Who was Ada?"],
+        ["Who was Ada?", "input|answer", "a|b"],
+    ],
+)
+def test_a_row_that_reads_like_a_header_is_a_row(read, prompts):
+    assert read("a.csv", "\n".join(["prompt", *prompts])) == [Case(prompt=p) for p in prompts]
+
+
+def test_a_title_that_reads_like_a_header_is_a_title(read):
+    assert read("a.csv", "Input\nquestion;answer\nWhy?;So.") == [
+        Case(prompt="Why?", response="So.")
+    ]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("What?", '"Dune" is a novel.'), ("Why?", '"So"')],
+        [("What?", '"Dune is a novel.'), ("How long?", 'It is 5"')],
+        [('"Dune', 'It is 5"')],
+    ],
+)
+def test_tsv_is_read_as_written(read, rows):
+    text = "".join(f"{asked}\t{said}\n" for asked, said in [("prompt", "response"), *rows])
+    assert [(case.prompt, case.response) for case in read("a.tsv", text)] == rows
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("response", ['"Dune" is a novel.', "One.\nTwo.", "a\tb\nc\td"])
+def test_tsv_that_excel_or_pandas_quoted_is_unquoted(read, quoting, response):
+    writer = csv.writer(text := io.StringIO(), "excel-tab", quoting=quoting)
+    writer.writerows([("prompt", "response"), ("Why?", response)])
+    assert read("a.tsv", text.getvalue()) == [Case(prompt="Why?", response=response)]
 
 
 def test_one_prompt_a_line(read):
@@ -114,6 +160,7 @@ def test_halueval_and_fever_load_as_published(read):
         ("a.json", '[{"prompt": "a"},', "JSON"),
         ("a.json", '// mine\n[\n"Why?"\n]', "JSON"),
         ("a.xlsx", "not a workbook", "Cannot read"),
+        ("a.parquet", "not a table", "Cannot read"),
         ("a.pdf", "x", "format"),
         ("missing.csv", None, "No such file"),
     ],

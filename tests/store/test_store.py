@@ -39,12 +39,20 @@ async def test_every_check_is_counted_and_only_flagged_text_is_kept(tmp_path, ke
     assert (b"otter" in path.read_bytes(), b"bridge" in path.read_bytes()) == (False, keep_text)
 
 
-async def test_a_store_that_fails_costs_no_result_and_harms_no_file(tmp_path):
-    (path := tmp_path / "notes.txt").write_text("my notes, which are no database")
+async def test_a_store_that_fails_later_costs_no_result_and_harms_no_file(tmp_path):
+    checker = Checker(scorers=["ngram"], store=(path := tmp_path / "s.db"))
+    path.write_text("my notes, which are no database")
     with structlog.testing.capture_logs() as events:
-        result = await Checker(store=path).check(response=RIGHT, context=RIGHT)
+        result = await checker.check(response=RIGHT, context=RIGHT)
     assert (result.decision, events[-1]["event"]) == ("pass", "store_failed")
     assert path.read_text() == "my notes, which are no database"
+
+
+def test_pruned_text_is_in_no_file_while_another_program_has_the_store_open(tmp_path):
+    with closing(Store(tmp_path / "s.db")) as server, closing(Store(tmp_path / "s.db")) as other:
+        server.add(result_of(flagged=True, response="A private matter."))
+        assert other.prune(timedelta(0)) == 1
+        assert not [file for file in tmp_path.glob("s.db*") if b"private" in file.read_bytes()]
 
 
 def test_a_person_reviews_and_the_label_is_kept(cli):

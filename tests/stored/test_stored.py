@@ -1,5 +1,6 @@
 """Files as released versions wrote them, one folder for each format. They never change."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -11,7 +12,17 @@ import pytest
 from selfcheck import Checker, FakeSampler, Policy, SelfCheckError, Store
 from selfcheck.batch import read_run, run_batch
 from selfcheck.knowledge.index import Index
+from selfcheck.scorers import registry
 from selfcheck.store.monitor import monitor
+
+
+class Later:
+    """A scorer that a later release adds to the defaults."""
+
+    name = "later"
+
+    async def score(self, task):
+        raise AssertionError("no finished row is checked again")
 
 
 @pytest.fixture
@@ -28,6 +39,31 @@ async def test_a_run_file_opens_whole_and_resumes_without_a_call(stored):
     progress = await run_batch(Checker(model, n_samples=2), stored / "input.jsonl", run)
     assert (progress.resumed, model.requests) == (3, [])
     assert list(read_run(run))[:3] == before[:3]
+
+
+@pytest.mark.parametrize("scorers", [None, ["nli", "bertscore", "ngram", "numbers"]])
+async def test_a_run_resumes_although_the_default_scorers_have_changed(
+    stored, monkeypatch, scorers
+):
+    monkeypatch.setattr(registry, "DEFAULT", ("later", *registry.DEFAULT[::-1]))
+    monkeypatch.setitem(registry.BUILT_IN, "later", Later)
+    run, checker = stored / "run.jsonl", Checker(FakeSampler("No."), n_samples=2, scorers=scorers)
+    finished = run.read_bytes().splitlines()[:3]
+    assert (await run_batch(checker, stored / "input.jsonl", run)).resumed == 3
+    assert run.read_bytes().splitlines()[:3] == finished
+
+
+async def test_a_run_does_not_resume_with_scorers_that_the_user_changed(stored):
+    checker = Checker(FakeSampler("No."), n_samples=2, scorers=["ngram"])
+    with pytest.raises(SelfCheckError, match=r"other settings \(scorers\)"):
+        await run_batch(checker, stored / "input.jsonl", stored / "run.jsonl")
+
+
+async def test_a_finished_row_is_kept_although_a_tag_is_now_read_otherwise(stored):
+    rows = [json.loads(line) for line in (stored / "input.jsonl").read_bytes().splitlines()[:3]]
+    rows[0]["share"] = "15%"
+    checker = Checker(FakeSampler("No."), n_samples=2)
+    assert (await run_batch(checker, rows, stored / "run.jsonl")).resumed == 3
 
 
 async def test_a_cache_still_answers(stored):
