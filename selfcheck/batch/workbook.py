@@ -30,7 +30,8 @@ def rows(path: Path, known: Known) -> Iterator[Raw]:
     with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
         book = load_workbook(path, read_only=True, data_only=True)
     with closing(book):
-        tables, notes = [], []
+        tables: list[Any] = []
+        notes: list[Any] = []
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # many writers record a wrong size
             top = top_of([_shown(cell) for cell in row] for row in sheet.iter_rows())

@@ -177,13 +177,13 @@ def as_source(item: Any) -> Any:
         )
     if "content" not in item:
         return dict(item)
-    fields = {str(key): value for key, value in item.items()}
+    fields: dict[str, Any] = {str(key): value for key, value in item.items()}
     # A Document that was written out always has `trusted`, and must read back as it was.
     if "trusted" in fields or all(map(_METADATA.fullmatch, fields)):
         return Document(**fields)
     if isinstance(fields["content"], str | dict | list):
-        with suppress(InputError):  # such as an `id` that is an object
-            return Document(**fields | {RECORD: True})
+        with suppress(ValueError):  # such as an `id` that is an object
+            return Document.model_validate({"id": None, "trusted": None, **fields, RECORD: True})
     return Document(fields)
 
 
