@@ -1,7 +1,9 @@
 """Running work side by side, and off the event loop."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import contextmanager
+import os
+import threading
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
@@ -11,7 +13,15 @@ from anyio.lowlevel import RunVar
 
 T = TypeVar("T")
 
+# More threads finish no sooner, but a small check need not wait while a long text is read.
+_TEXT_WIDTH = 4
 _owned: RunVar[WeakKeyDictionary[object, dict[str, Any]]] = RunVar("selfcheck_loop_state")
+_locks: dict[Hashable, AbstractContextManager[Any]] = {}
+
+
+def process_lock(name: Hashable) -> AbstractContextManager[Any]:
+    """A forked child gets its own, as the thread that held the parent's does not come along."""
+    return _locks.setdefault((os.getpid(), name), threading.RLock())
 
 
 def loop_state(owner: object) -> dict[str, Any]:
@@ -21,14 +31,16 @@ def loop_state(owner: object) -> dict[str, Any]:
     return owned.setdefault(owner, {})
 
 
-async def in_thread(function: Callable[..., T], *args: Any, lane: str = "text") -> T:
-    """Run blocking work in a thread, one job of a lane at a time.
+async def in_thread(
+    function: Callable[..., T], *args: Any, lane: str = "text", width: int = 1
+) -> T:
+    """Run blocking work in a thread, `width` jobs of a lane at a time.
 
     The lanes are our own, so that a busy checker never uses up its host's thread pool.
     """
     lanes = loop_state(in_thread)
     if lane not in lanes:
-        lanes[lane] = anyio.CapacityLimiter(1)
+        lanes[lane] = anyio.CapacityLimiter(_TEXT_WIDTH if lane == "text" else width)
     return await anyio.to_thread.run_sync(partial(function, *args), limiter=lanes[lane])
 
 
