@@ -15,12 +15,15 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
-def _isolated(monkeypatch, tmp_path):
+def _isolated(monkeypatch, tmp_path_factory, pytestconfig):
     """No test can reach a hosted model, or the user's own cache."""
     for name in list(os.environ):
         if name.startswith(("ANTHROPIC_", "OPENAI_", "SELFCHECK_", "RAY_")):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("SELFCHECK_CACHE_DIR", str(tmp_path / "cache"))
+    cache = tmp_path_factory.mktemp("cache")
+    # Graphs are slow to build, and their names change with the code that builds them.
+    (cache / "graphs").symlink_to(pytestconfig.cache.mkdir("graphs"))
+    monkeypatch.setenv("SELFCHECK_CACHE_DIR", str(cache))
     yield
     structlog.reset_defaults()
 

@@ -6,30 +6,32 @@ projected once, and a reshape does the gathering. A pass takes one sequence, so 
 padding, and the int8 ranges of a pair never depend on what else is being scored.
 """
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from typing import Any
 
-# ONNX Runtime reports usage to its maker unless this is set before it is imported.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-import numpy as np
-import onnxruntime
 import torch
-from numpy.typing import NDArray
-from onnx import TensorProto, helper, numpy_helper
 from torch.nn.utils.parametrize import register_parametrization
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
-MAX_TOKENS = 512
+from selfcheck.scorers.runtime.building import CONTRIB, Builder
+from selfcheck.scorers.runtime.graphs import MAX_TOKENS
+
 # One feed-forward channel in this many stays in float32.
 _EXACT = 24
 # Without VNNI, sums of 8-bit products saturate. Seven bits give one result on every CPU.
 _WEIGHT_RANGE = 64
-_CONTRIB = "com.microsoft"
-_WEIGHTS = "weights.bin"
+# Only the size of the activations is taken from these, for the int8 ranges.
+_CALIBRATION = (
+    (
+        "The harbour bridge, designed by Ines Okafor, opened on 4 May 1962 and cost $3.5 million."
+        " It carries six lanes, but no trains; tolls were dropped in 1990.",
+        "Trains have crossed the bridge since 1962.",
+    ),
+    (
+        '该公司去年收入增长了12%，并在成都开设了两家新工厂。She said it was "a good year".',
+        "公司的收入有所增长。",
+    ),
+)
 
 
 def fits(config: Any) -> bool:
@@ -51,45 +53,6 @@ def fits(config: Any) -> bool:
         and not getattr(config, "conv_kernel_size", 0)
         and getattr(config, "embedding_size", config.hidden_size) == config.hidden_size
     )
-
-
-class Int8Deberta:
-    """Token ids in; logits and the outputs of `layers` out. Each call uses one core."""
-
-    def __init__(
-        self, model: Any, calibration: Sequence[Sequence[int]], layers: Sequence[int]
-    ) -> None:
-        # The vocabulary is most of the checkpoint, so it stays in the type it was stored in.
-        self._vocabulary = model.deberta.embeddings.word_embeddings.weight.detach()
-        model.deberta.embeddings.word_embeddings = None
-        _read_as_float32(model)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.enable_mem_pattern = False
-        options.log_severity_level = 3
-        # The weights go through a file: inside the graph, memory would hold four copies at once.
-        with TemporaryDirectory(ignore_cleanup_errors=True) as folder, torch.inference_mode():
-            peaks = _input_peaks(model, [self._embed(ids) for ids in calibration])
-            path = Path(folder, "graph.onnx")
-            with path.with_name(_WEIGHTS).open("wb") as weights:
-                path.write_bytes(_Graph(model, peaks, weights).serialise(layers))
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-
-    def _embed(self, ids: Sequence[int]) -> torch.Tensor:
-        vectors: torch.Tensor = self._vocabulary[torch.tensor(ids)].float()
-        return vectors
-
-    def __call__(self, ids: Sequence[int]) -> list[NDArray[np.float32]]:
-        n = len(ids)
-        feed = {
-            "tokens": self._embed(ids).numpy(),
-            "n": np.array([n]),
-            "first": np.array([MAX_TOKENS - n]),
-            "last": np.array([MAX_TOKENS + n]),
-            "skewed": np.array([0, n, 2 * n - 1]),
-        }
-        logits, *states = self._session.run(None, feed)
-        return [logits[0], *states]
 
 
 class _Float32(torch.nn.Module):
@@ -124,18 +87,21 @@ def _input_peaks(model: Any, inputs: Sequence[torch.Tensor]) -> dict[Any, torch.
     return peaks
 
 
-class _Graph:
-    def __init__(self, model: Any, peaks: dict[Any, torch.Tensor], weights: BinaryIO) -> None:
-        self.model, self.peaks, self.weights = model, peaks, weights
-        self.heads = model.config.num_attention_heads
-        self.proto = helper.make_model(
-            helper.make_graph([], "deberta", [], []),
-            opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid(_CONTRIB, 1)],
-            ir_version=10,
-        )
+class Deberta(Builder):
+    """The outputs are the logits, and the hidden states after each of `layers`."""
 
-    def serialise(self, layers: Sequence[int]) -> bytes:
-        body, graph = self.model.deberta, self.proto.graph
+    def __init__(self, model: Any, tokenizer: Any, layers: Sequence[int]) -> None:
+        # The vocabulary is most of the checkpoint, so it stays in the type it was stored in.
+        super().__init__(model, tokenizer)
+        model.deberta.embeddings.word_embeddings = None
+        _read_as_float32(model)
+        self.layers = layers
+
+    def outputs(self) -> list[str]:
+        ids = [self.tokenizer(*pair)["input_ids"] for pair in _CALIBRATION]
+        self.peaks = _input_peaks(self.model, [self.vocabulary[row].float() for row in ids])
+        self.skewed = self.op("Add", self.op("Mul", [0, 1, 2], self.n), [0, 0, -1])
+        body = self.model.deberta
         positions = body.encoder.get_rel_embedding()
         x = self.norm("tokens", body.embeddings.LayerNorm)
         states = [x]
@@ -149,44 +115,7 @@ class _Graph:
         first = self.op("Slice", x, [0], [1], [0])
         pooled = self.op("Gelu", self.float32(first, self.model.pooler.dense))
         logits = self.float32(pooled, self.model.classifier)
-        value = helper.make_tensor_value_info
-        graph.input.append(value("tokens", TensorProto.FLOAT, ["tokens", positions.shape[1]]))
-        for name, size in {"n": 1, "first": 1, "last": 1, "skewed": 3}.items():
-            graph.input.append(value(name, TensorProto.INT64, [size]))
-        for name in (logits, *(states[layer] for layer in layers)):
-            graph.output.append(value(name, TensorProto.FLOAT, None))
-        serialised: bytes = self.proto.SerializeToString()
-        return serialised
-
-    def op(self, kind: str, *inputs: Any, domain: str | None = None, **attributes: Any) -> str:
-        """Add a node. An input that is not the name of a value becomes a constant."""
-        graph, names = self.proto.graph, []
-        for item in inputs:
-            if isinstance(item, str):
-                names.append(item)
-            else:
-                names.append(f"c{len(graph.initializer)}")
-                graph.initializer.append(self.constant(names[-1], item))
-        output = f"v{len(graph.node)}"
-        graph.node.append(helper.make_node(kind, names, [output], domain=domain, **attributes))
-        return output
-
-    def constant(self, name: str, value: Any) -> TensorProto:
-        if not torch.is_tensor(value):
-            return numpy_helper.from_array(np.array(value), name)
-        array = value.detach().contiguous().numpy()
-        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
-        tensor = TensorProto(
-            name=name, dims=array.shape, data_type=kind, data_location=TensorProto.EXTERNAL
-        )
-        place = {"location": _WEIGHTS, "offset": self.weights.tell(), "length": array.nbytes}
-        for key, entry in place.items():
-            tensor.external_data.add(key=key, value=str(entry))
-        self.weights.write(array.data)
-        return tensor
-
-    def float32(self, x: str, layer: Any) -> str:
-        return self.op("Gemm", x, layer.weight, layer.bias, transB=1)
+        return [logits, *(states[layer] for layer in self.layers)]
 
     def feed_forward(self, x: str, up: Any, down: Any) -> str:
         """A few channels have outliers that ruin the larger models in int8, and stay in float32."""
@@ -214,24 +143,18 @@ class _Graph:
         step = weight.abs().amax(1).clamp(min=1e-8) / _WEIGHT_RANGE
         rounded = (weight / step[:, None]).round().to(torch.int8).T.contiguous()
         shrunk = self.op("Mul", x, shrink)
-        return self.op("DynamicQuantizeMatMul", shrunk, rounded, step, "", bias, domain=_CONTRIB)
-
-    def norm(self, x: str, layer: Any) -> str:
-        return self.op("LayerNormalization", x, layer.weight, layer.bias, epsilon=layer.eps)
+        return self.op("DynamicQuantizeMatMul", shrunk, rounded, step, "", bias, domain=CONTRIB)
 
     def attention(self, x: str, block: Any, positions: torch.Tensor) -> str:
         stacked = self.int8(x, block.query_proj, block.key_proj, block.value_proj)
-        stacked = self.op("Reshape", stacked, [0, 3, self.heads, -1])
-        stacked = self.op("Transpose", stacked, perm=[1, 2, 0, 3])
-        query, key, value = (self.op("Gather", stacked, part) for part in range(3))
+        query, key, value = self.by_head(stacked)
         scale = (3 * block.attention_head_size) ** -0.5
         to_position = self.by_distance(query, block.key_proj(positions) * scale, -1)
         from_position = self.by_distance(key, block.query_proj(positions) * scale, 1)
-        scores = self.op("FusedMatMul", query, key, domain=_CONTRIB, transB=1, alpha=scale)
+        scores = self.op("FusedMatMul", query, key, domain=CONTRIB, transB=1, alpha=scale)
         scores = self.op("Add", scores, to_position)
         scores = self.op("Add", scores, self.op("Transpose", from_position, perm=[0, 2, 1]))
-        mixed = self.op("MatMul", self.op("Softmax", scores), value)
-        return self.op("Reshape", self.op("Transpose", mixed, perm=[1, 0, 2]), [0, -1])
+        return self.mix(scores, value)
 
     def by_distance(self, x: str, projected: torch.Tensor, sign: int) -> str:
         """Entry (i, j) is row i of `x` times the position vector of distance sign * (j - i)."""
@@ -239,8 +162,11 @@ class _Graph:
         distances = sign * torch.arange(-MAX_TOKENS, MAX_TOKENS)
         rows = make_log_bucket_position(distances, span, MAX_TOKENS).long() + span
         table = projected[rows.clamp(0, 2 * span - 1)].view(2 * MAX_TOKENS, self.heads, -1)
-        near = self.op("Slice", table.permute(1, 2, 0).contiguous(), "first", "last", [2])
+        # The length is read from `x`, or every layer's slice would be made and held at the start.
+        n = self.op("Shape", x, start=1, end=2)
+        ends = self.op("Sub", [MAX_TOKENS], n), self.op("Add", [MAX_TOKENS], n)
+        near = self.op("Slice", table.permute(1, 2, 0), *ends, [2])
         # Reading an n x 2n product in rows of 2n - 1 shifts each row one step further.
         flat = self.op("Reshape", self.op("MatMul", x, near), [0, -1])
-        flat = self.op("Slice", flat, "n", [2 * MAX_TOKENS**2], [1])
-        return self.op("Slice", self.op("Reshape", flat, "skewed"), [0], "n", [2])
+        flat = self.op("Slice", flat, self.n, [2 * MAX_TOKENS**2], [1])
+        return self.op("Slice", self.op("Reshape", flat, self.skewed), [0], self.n, [2])

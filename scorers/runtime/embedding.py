@@ -1,18 +1,23 @@
 """A sentence-transformers model: one vector for a text, and one for each of its tokens."""
 
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from selfcheck.core.batching import Batcher
-from selfcheck.core.hub import loading, placement
+from selfcheck.core.hub import REVISIONS, loading, placement, pretrained
+from selfcheck.core.tasks import process_lock
+from selfcheck.scorers.runtime import graphs
 
 Vectors = NDArray[np.float32]
+# For each text, its vector and those of its tokens, the special ones included.
+_Model = Callable[[list[str]], list[list[Vectors]]]
 
-_CHUNK = 256
+_MAX_TOKENS = 510
+_CHUNK = 128
 
 
 class Embedded(NamedTuple):
@@ -26,31 +31,18 @@ class Embedding:
     def __init__(self, name: str) -> None:
         self.name = name
         self.embed: Batcher[str, Embedded] = Batcher(
-            lambda texts: self.run(texts), size=128, remembered=1024
+            lambda texts: self.run(texts), size=64, width=2, remembered=48 * 2**20, weigh=_bytes
         )
-
-    @cached_property
-    def _model(self) -> Any:
-        with loading(self.name):
-            from sentence_transformers import SentenceTransformer
-
-            device, dtype = placement()
-            model: Any = SentenceTransformer(
-                self.name, device=device, model_kwargs={"dtype": dtype}
-            )
-            positions = getattr(model[0].auto_model.config, "max_position_embeddings", 0)
-            model.max_seq_length = max(model.max_seq_length, min(positions - 2, 510))
-            return model
+        self._model: _Model | None = None
 
     def run(self, texts: list[str]) -> list[Embedded]:
         """Embed texts now, in this thread."""
-        rows = self._model.encode(texts, output_value=None, batch_size=12, show_progress_bar=False)
-        found = []
-        for row in rows:
-            tokens = row["token_embeddings"][row["attention_mask"].bool()]
-            inner = tokens[1:-1] if len(tokens) > 2 else tokens
-            found.append(Embedded(_unit(row["sentence_embedding"]), _unit(inner)))
-        return found
+        with process_lock(self.name):
+            model = self._model = self._model or _load(self.name)
+        return [
+            Embedded(_unit(whole), _unit(tokens[1:-1] if len(tokens) > 2 else tokens))
+            for whole, tokens in model(texts)
+        ]
 
     async def vectors(self, texts: Sequence[str]) -> Vectors:
         """One row for each text. Token vectors are let go as it proceeds, to bound memory."""
@@ -60,8 +52,48 @@ class Embedding:
         return np.array(rows, dtype=np.float32)
 
 
-def _unit(tensor: Any) -> Vectors:
-    array = tensor.float().cpu().numpy()
+def _bytes(embedded: Embedded) -> int:
+    return 3000 + embedded.text.nbytes + embedded.tokens.nbytes
+
+
+def _load(name: str) -> _Model:
+    if name in REVISIONS and (graph := graphs.kept(name, _MAX_TOKENS)):
+        return partial(_by_graph, graph)
+    with loading(name):
+        import torch
+        from sentence_transformers import SentenceTransformer
+
+        from selfcheck.scorers.runtime.bert import Bert
+
+        device, dtype = placement()
+        is_graph = device == "cpu" and name in REVISIONS
+        kwargs = {"dtype": torch.float32 if is_graph else dtype}
+        read = partial(SentenceTransformer, name, device=device, model_kwargs=kwargs)
+        model: Any = pretrained(name, read)
+        positions = getattr(model[0].auto_model.config, "max_position_embeddings", 0)
+        model.max_seq_length = max(model.max_seq_length, min(positions - 2, _MAX_TOKENS))
+        if is_graph:
+            bert = Bert(model[0].auto_model, model.tokenizer, cut=model.max_seq_length)
+            return partial(_by_graph, graphs.build(name, _MAX_TOKENS, bert.write))
+        return partial(_by_torch, model)
+
+
+def _by_graph(graph: graphs.Graph, texts: list[str]) -> list[list[Vectors]]:
+    # Its tokenizer cuts what is too long, so every text has an output.
+    return [outputs for _, outputs in filter(None, graph([(text, "") for text in texts]))]
+
+
+def _by_torch(model: Any, texts: list[str]) -> list[list[Vectors]]:
+    with process_lock(id(model)):  # encoding changes the tokenizer's settings
+        rows = model.encode(texts, output_value=None, batch_size=12, show_progress_bar=False)
+    found = [
+        (row["sentence_embedding"], row["token_embeddings"][row["attention_mask"].bool()])
+        for row in rows
+    ]
+    return [[tensor.float().cpu().numpy() for tensor in tensors] for tensors in found]
+
+
+def _unit(array: Vectors) -> Vectors:
     scaled: Vectors = array / np.maximum(np.linalg.norm(array, axis=-1, keepdims=True), 1e-9)
     return scaled
 

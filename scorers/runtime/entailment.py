@@ -1,32 +1,22 @@
 """An NLI model: does a premise entail a hypothesis, contradict it, or neither?"""
 
 import math
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from selfcheck.core.batching import Batcher
 from selfcheck.core.errors import ModelError
-from selfcheck.core.hub import loading, placement
+from selfcheck.core.hub import loading, placement, pretrained
+from selfcheck.core.tasks import process_lock
+from selfcheck.scorers.runtime import graphs
 from selfcheck.scorers.runtime.heads import HEADS, LAYERS, Array, head
 
 Pair = tuple[str, str]
+# A pair's tokens, and its logits followed by the hidden states that a head reads.
+_Output = tuple[Any, list[Array]]
 
-# Only the size of the activations is taken from these, for the int8 ranges.
-_CALIBRATION = (
-    (
-        "The harbour bridge, designed by Ines Okafor, opened on 4 May 1962 and cost $3.5 million."
-        " It carries six lanes, but no trains; tolls were dropped in 1990.",
-        "Trains have crossed the bridge since 1962.",
-    ),
-    (
-        '该公司去年收入增长了12%，并在成都开设了两家新工厂。She said it was "a good year".',
-        "公司的收入有所增长。",
-    ),
-)
 _TORCH_BATCH = 16
 
 
@@ -52,13 +42,9 @@ class Entailment:
     def __init__(self, name: str) -> None:
         self.name = name
         self.relate: Batcher[Pair, Relation] = Batcher(
-            lambda pairs: self.run(pairs), size=64, remembered=20_000
+            lambda pairs: self.run(pairs), size=32, width=2, remembered=24 * 2**20, weigh=_bytes
         )
-
-    @cached_property
-    def _model(self) -> "_Model":
-        with loading(self.name):
-            return _Model(self.name)
+        self._model: graphs.Graph | _Torch | None = None
 
     def run(self, pairs: list[Pair]) -> list[Relation]:
         """Score pairs now, in this thread. Premise first."""
@@ -67,7 +53,10 @@ class Entailment:
 
     def activations(self, pairs: list[Pair]) -> list[Activations | None]:
         """None for a pair that is too long."""
-        return self._model.activations(pairs)
+        with process_lock(self.name):
+            model = self._model = self._model or _load(self.name)
+        columns = _label_columns(self.name, model.labels)
+        return [output and _activations(*output, columns) for output in model(pairs)]
 
     def _relation(self, seen: Activations) -> Relation:
         if (trained := head(self.name)) is None or not seen.spans:
@@ -86,70 +75,77 @@ class Entailment:
         return worst._replace(faults=())
 
 
+def _bytes(relation: Relation) -> int:
+    """Roughly, with its pair and its place in the queue."""
+    return 3000 + 120 * len(relation.faults)
+
+
 def _halves(text: str) -> tuple[str, str]:
     return text[: len(text) * 3 // 5], text[len(text) * 2 // 5 :]
 
 
-class _Model:
-    def __init__(self, name: str) -> None:
-        import torch
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(name, split_special_tokens=True)
-        model = AutoModelForSequenceClassification.from_pretrained(name).eval()
-        self._columns = _label_columns(name, model.config.id2label)
-        self.limit = min(self.tokenizer.model_max_length, 512)
-        device, dtype = placement()
-        self._layers = LAYERS if name in HEADS else ()
-        self._outputs: Callable[[Sequence[Any]], Sequence[Any]]
+def _load(name: str) -> "graphs.Graph | _Torch":
+    layers = LAYERS if name in HEADS else ()
+    if graph := graphs.kept(name, layers):
+        return graph
+    with loading(name):
         from selfcheck.scorers.runtime import deberta
 
-        if device == "cpu" and deberta.fits(model.config):
-            calibration = [self.tokenizer(*pair)["input_ids"] for pair in _CALIBRATION]
-            graph = deberta.Int8Deberta(model, calibration, self._layers)
-            cores = ThreadPoolExecutor(torch.get_num_threads(), "selfcheck-nli")
-            self._outputs = lambda items: list(cores.map(graph, (i["input_ids"] for i in items)))
-        else:
-            self._torch = model.to(device, dtype)
-            self._outputs = self._padded
+        tokenizer, model = pretrained(name, partial(_read, name))
+        if placement()[0] == "cpu" and deberta.fits(model.config):
+            return graphs.build(name, layers, deberta.Deberta(model, tokenizer, layers).write)
+        return _Torch(tokenizer, model.to(*placement()), layers)
 
-    def _padded(self, items: Sequence[Any]) -> list[Any]:
+
+def _read(name: str, **source: Any) -> tuple[Any, Any]:
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, **source)
+    return tokenizer, AutoModelForSequenceClassification.from_pretrained(name, **source).eval()
+
+
+class _Torch:
+    """Other architectures and GPUs, in padded batches."""
+
+    def __init__(self, tokenizer: Any, model: Any, layers: tuple[int, ...]) -> None:
+        self._tokenizer, self._model, self._layers = tokenizer, model, layers
+        self.labels = [label for _, label in sorted(model.config.id2label.items())]
+
+    def __call__(self, pairs: list[Pair]) -> list[_Output | None]:
         import torch
 
-        rows: list[Any] = []
-        for start in range(0, len(items), _TORCH_BATCH):
-            batch = self.tokenizer.pad(items[start : start + _TORCH_BATCH], return_tensors="pt")
-            with torch.inference_mode():
-                out = self._torch(**batch.to(self._torch.device), output_hidden_states=True)
-            wanted = [out.logits, *(out.hidden_states[layer] for layer in self._layers)]
-            rows += zip(*(tensor.float().cpu().numpy() for tensor in wanted), strict=True)
-        return rows
-
-    def activations(self, pairs: Sequence[Pair]) -> list[Activations | None]:
-        encoded = [self.tokenizer(*pair, verbose=False) for pair in pairs]
-        fitting = [i for i, item in enumerate(encoded) if len(item["input_ids"]) <= self.limit]
+        encoded = [self._tokenizer(*pair, verbose=False) for pair in pairs]
+        limit = min(self._tokenizer.model_max_length, graphs.MAX_TOKENS)
+        fitting = [i for i, item in enumerate(encoded) if len(item["input_ids"]) <= limit]
         fitting.sort(key=lambda i: -len(encoded[i]["input_ids"]))
-        found: list[Activations | None] = [None] * len(pairs)
-        outputs = self._outputs([encoded[i] for i in fitting])
-        for i, (logits, *layers) in zip(fitting, outputs, strict=True):
-            weights = np.exp(np.asarray(logits, dtype=np.float64) - max(logits))
-            if not np.isfinite(weights).all():
-                raise ModelError("The NLI model gave a value that is not a number.")
-            shares = np.bincount(self._columns, weights / weights.sum(), minlength=3)
-            spans, states = [], np.empty((0, 0), np.float32)
-            if layers:
-                tokens = encoded[i].encodings[0]
-                own = [n for n, part in enumerate(tokens.sequence_ids) if part == 1]
-                offsets = tokens.offsets
-                spans = [offsets[n] for n in own]
-                states = np.hstack([layer[[0, *own]] for layer in layers])
-            found[i] = Activations(tuple(shares.tolist()), spans, states)
+        found: list[_Output | None] = [None] * len(pairs)
+        for start in range(0, len(fitting), _TORCH_BATCH):
+            some = fitting[start : start + _TORCH_BATCH]
+            batch = self._tokenizer.pad([encoded[i] for i in some], return_tensors="pt")
+            with torch.inference_mode():
+                out = self._model(**batch.to(self._model.device), output_hidden_states=True)
+            wanted = [out.logits, *(out.hidden_states[layer] for layer in self._layers)]
+            for i, *rows in zip(some, *(t.float().cpu().numpy() for t in wanted), strict=True):
+                found[i] = encoded[i][0] if self._layers else None, rows
         return found
 
 
-def _label_columns(name: str, labels: dict[int, str]) -> list[int]:
+def _activations(tokens: Any, outputs: list[Array], columns: list[int]) -> Activations:
+    logits, *layers = outputs
+    weights = np.exp(logits.ravel().astype(np.float64) - logits.max())
+    if not np.isfinite(weights).all():
+        raise ModelError("The NLI model gave a value that is not a number.")
+    shares = tuple(np.bincount(columns, weights / weights.sum(), minlength=3).tolist())
+    if not layers:
+        return Activations(shares, [], np.empty((0, 0), np.float32))
+    own = [n for n, part in enumerate(tokens.sequence_ids) if part == 1]
+    offsets, states = tokens.offsets, np.hstack([layer[[0, *own]] for layer in layers])
+    return Activations(shares, [offsets[n] for n in own], states)
+
+
+def _label_columns(name: str, labels: list[str]) -> list[int]:
     """Where each output of the model belongs in a Relation."""
-    names = [labels[i].lower() for i in sorted(labels)]
+    names = [label.lower() for label in labels]
     columns = [
         0 if label.startswith(("entail", "support")) else 2 if label.startswith("contra") else 1
         for label in names

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from selfcheck import Case
+from selfcheck.scorers.runtime.graphs import cores
 
 # DeBERTa-v3's models all have this tokenizer and these settings.
 _SIBLING = "cross-encoder/nli-deberta-v3-xsmall"
@@ -56,7 +57,7 @@ def matrix_rates() -> tuple[float, float]:
 
     size = 1536
     real = torch.rand(size, size)
-    whole = _int8_product((64 * real).to(torch.int8).numpy(), torch.get_num_threads())
+    whole = _int8_product((64 * real).to(torch.int8).numpy(), cores())
     in_float, in_int8 = (
         2 * size**3 / min(_seconds(product) for _ in range(30))
         for product in (lambda: real @ real, whole)
@@ -66,8 +67,8 @@ def matrix_rates() -> tuple[float, float]:
 
 def _int8_product(matrix: Any, threads: int) -> Callable[[], object]:
     """In ONNX Runtime, as torch has no fast one without VNNI."""
-    # Imported through the module that turns its telemetry off.
-    from selfcheck.scorers.runtime.deberta import TensorProto, helper, numpy_helper, onnxruntime
+    import onnxruntime
+    from onnx import TensorProto, helper, numpy_helper
 
     graph = helper.make_graph(
         [helper.make_node("MatMulInteger", ["a", "b"], ["c"])],
@@ -89,10 +90,10 @@ def ideal_seconds(name: str, pairs: Sequence[tuple[str, str]], rates: tuple[floa
     """The time of the products of our graph alone, each at the full rate of its type."""
     config, tokenizer = _parts(name)
     width, layers = config.hidden_size, config.num_hidden_layers
-    in_float = in_int8 = 0
+    in_float = in_int8 = 0.0
     for pair in pairs:
         n = len(tokenizer(*pair)["input_ids"])
-        # The last layer's feed-forward part reads one token.
-        in_int8 += 2 * n * width**2 * (3 * layers + 5 * (layers - 1))
-        in_float += 2 * n * width**2 * 4 * (layers - 1) + 12 * n**2 * width * layers
+        # Of the feed-forward part's second product, one channel in 24 is in float32.
+        in_int8 += 2 * n * width**2 * (12 - 4 / 24) * layers
+        in_float += (2 * n * width**2 * 4 / 24 + 12 * n**2 * width) * layers
     return in_float / rates[0] + in_int8 / rates[1]

@@ -6,35 +6,50 @@ import io
 import logging
 import os
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import structlog
 import typer
 
-from selfcheck.cli import batch, check, reports, serve, store, terminal, truthfulqa
+from selfcheck.cli import terminal
+from selfcheck.core import progress
 from selfcheck.core.errors import InputError, SelfCheckError, one_line
 from selfcheck.core.versions import versions
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (
-    check.check,
-    batch.batch,
-    reports.report,
-    reports.compare,
-    reports.calibrate,
-    store.monitor,
-    store.export,
-    store.prune,
-    serve.serve,
-):
-    app.command()(command)
-app.add_typer(store.review, name="review")
-app.add_typer(truthfulqa.benchmark, name="benchmark")
+# Each command, and the module that has it under that name.
+_COMMANDS = {
+    "check": "check",
+    "batch": "batch",
+    "report": "reports",
+    "compare": "reports",
+    "calibrate": "reports",
+    "monitor": "store",
+    "export": "store",
+    "prune": "store",
+    "serve": "serve",
+    "warm": "warm",
+    "review": "store",
+    "benchmark": "truthfulqa",
+}
+
+
+def _app(arguments: list[str]) -> typer.Typer:
+    """Only the command that is asked for is imported."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_root)
+    for name in _COMMANDS.keys() & arguments[:1] or _COMMANDS:
+        command = getattr(import_module(f"selfcheck.cli.{_COMMANDS[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command()(command)
+    return app
 
 
 def _version(asked: bool) -> None:
@@ -43,7 +58,6 @@ def _version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     context: typer.Context,
     verbose: Annotated[bool, typer.Option("--verbose", help="Log every check to stderr.")] = False,
@@ -64,6 +78,11 @@ def _root(
     )
 
 
+def _show_loading(activity: str) -> None:
+    if activity.startswith("Loading"):
+        terminal.say(activity, stderr=True)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -72,9 +91,14 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # For its telemetry the hub's client makes a request, even when every file is on disk.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    listening = progress.listener.set(_show_loading)
     try:
-        app(prog_name="selfcheck")
+        _app(sys.argv[1:])(prog_name="selfcheck")
     except (SelfCheckError, OSError) as error:
         print(f"Error: {terminal.safe(one_line(error, 1000))}", file=sys.stderr)
         is_usage = isinstance(error, InputError | OSError) or error.code in ("store", "cache")
         sys.exit(2 if is_usage else 3)
+    finally:
+        progress.listener.reset(listening)

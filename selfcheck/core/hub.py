@@ -1,22 +1,64 @@
 """Loading Hugging Face models, and the hardware that they run on."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
 
 from selfcheck.core.errors import ModelError, SelfCheckError, one_line
 from selfcheck.core.progress import report
+from selfcheck.core.tasks import process_lock
 
-# transformers changes process-wide state while it imports and loads.
-_loading = threading.RLock()
+T = TypeVar("T")
+
+REVISIONS = {
+    "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
+    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli": (
+        "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
+    ),
+    "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli": "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    ),
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+}
+
+
+def cache_folder() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(os.environ.get("SELFCHECK_CACHE_DIR") or Path(home) / "selfcheck")
+
+
+def revision(name: str) -> object:
+    """What tells one state of a model's files from another. The hub is not asked."""
+    if (folder := Path(name).resolve()).is_dir():
+        files = {str(file): file.stat() for file in folder.iterdir()}
+        return {file: (stat.st_size, stat.st_mtime_ns) for file, stat in files.items()}
+    if name in REVISIONS:
+        return REVISIONS[name]
+    from huggingface_hub import try_to_load_from_cache
+
+    return try_to_load_from_cache(name, "config.json")
+
+
+def pretrained(name: str, read: Callable[..., T]) -> T:
+    """Call `read` with the arguments for `from_pretrained`. What is on disk needs no hub."""
+    source = {"revision": REVISIONS.get(name), "trust_remote_code": False}
+    with suppress(Exception):  # a missing file is reported in many ways
+        return read(**source, local_files_only=True)
+    report(f"Loading {name}: downloading it")
+    return read(**source)
 
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
     """Load a model quietly, and turn the many ways in which that fails into one error."""
-    report(f"Loading {name} (the first use downloads it)")
-    with _loading:
+    report(f"Loading {name}")
+    # transformers changes process-wide state while it imports and loads.
+    with process_lock("loading"):
         from transformers.utils import logging
 
         hub: Any = logging

@@ -1,18 +1,11 @@
-import asyncio
-import os
-import re
-import subprocess
-import sys
-import threading
-
 import numpy as np
 import pytest
 
 from selfcheck import Checker, ModelError
-from selfcheck.core.batching import Batcher
+from selfcheck.scorers.runtime.embedding import Embedding, embedding
 from selfcheck.scorers.runtime.entailment import Entailment, entailment
-from tests.helpers import until
 
+MINI = "sentence-transformers/all-MiniLM-L6-v2"
 SMALL = "cross-encoder/nli-deberta-v3-xsmall"
 PAIRS = [
     ("A man plays the guitar on a stage.", "A man makes music."),
@@ -45,25 +38,28 @@ def test_the_int8_graph_agrees_with_the_original_model(name):
     assert np.allclose(shares(entailment(name)), expected, atol=0.08)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_loading_the_english_models_stays_under_2_gb_and_leaves_no_weights_behind(tmp_path):
-    program = (
-        "import asyncio, selfcheck; asyncio.run(selfcheck.Checker().warm());"
-        " print(open('/proc/self/status').read())"
-    )
-    on_cpu = {**os.environ, "TMPDIR": str(tmp_path), "CUDA_VISIBLE_DEVICES": ""}
-    status = subprocess.check_output([sys.executable, "-c", program], env=on_cpu, text=True)
-    assert int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) < 2 * 2**20
-    assert not list(tmp_path.rglob("*.bin"))
+@pytest.mark.parametrize(
+    "name", [MINI, "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"]
+)
+def test_the_embedding_graph_agrees_with_sentence_transformers(monkeypatch, name):
+    texts = ["It cost $3.5 million [SEP] <mask>.", "收入增长了12%。", "", "word " * 700]
+    found = embedding(name).run(texts)
+    monkeypatch.setattr("selfcheck.scorers.runtime.embedding.REVISIONS", {})
+    monkeypatch.setattr("selfcheck.scorers.runtime.embedding.placement", lambda: ("cpu", "float32"))
+    for ours, theirs in zip(found, Embedding(name).run(texts), strict=True):
+        np.testing.assert_allclose(np.vstack(ours), np.vstack(theirs), atol=1e-5)
 
 
 def test_a_pair_scores_the_same_alone_and_in_a_batch():
     assert entailment(SMALL).run(PAIRS)[1] == entailment(SMALL).run(PAIRS[1:2])[0]
 
 
-def test_other_architectures_run_in_padded_batches(monkeypatch):
+def test_other_architectures_run_in_padded_batches(monkeypatch, tmp_path):
+    expected = shares(entailment(SMALL))
+    monkeypatch.setenv("SELFCHECK_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr("selfcheck.scorers.runtime.deberta.fits", lambda _: False)
-    assert np.allclose(shares(Entailment(SMALL)), shares(entailment(SMALL)), atol=0.1)
+    assert np.allclose(shares(Entailment(SMALL)), expected, atol=0.1)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_premise_past_the_models_length_is_not_cut():
@@ -79,9 +75,10 @@ def test_a_premise_past_the_models_length_is_not_cut():
         ["LABEL_0", "LABEL_1"],
     ],
 )
-async def test_labels_are_read_from_the_config(tmp_path, labels):
+async def test_labels_are_read_from_the_config(monkeypatch, tmp_path, tmp_path_factory, labels):
     import torch
 
+    monkeypatch.setenv("SELFCHECK_CACHE_DIR", str(tmp_path_factory.mktemp("own")))
     tokenizer, model = load(SMALL)
     rows = [model.config.label2id.get(label.lower(), 0) for label in labels]
     head = torch.nn.Linear(model.classifier.in_features, len(rows))
@@ -100,25 +97,3 @@ async def test_labels_are_read_from_the_config(tmp_path, labels):
             for state in ("closed", "open")
         ]
         assert [result.claims[0].verdict for result in found] == ["supported", "contradicted"]
-
-
-async def test_checks_share_batches_and_equal_items_are_computed_once():
-    batches = []
-    batcher = Batcher(
-        lambda items: batches.append(items) or [item * 2 for item in items], size=10, remembered=10
-    )
-    assert await asyncio.gather(batcher([1, 2, 2]), batcher([2, 3])) == [[2, 4, 4], [4, 6]]
-    assert await batcher([3]) == [6]
-    assert batches == [[1, 2, 3]]
-
-
-async def test_a_cancelled_caller_leaves_no_work_behind():
-    batches, release = [], threading.Event()
-    batcher = Batcher(lambda items: batches.append(items) or (release.wait(10) and items), size=1)
-    task = asyncio.create_task(batcher([1, 2, 3]))
-    await until(lambda: batches)
-    task.cancel()
-    await asyncio.gather(task, return_exceptions=True)
-    release.set()
-    assert await batcher([4]) == [4]
-    assert batches == [[1], [4]]

@@ -1,0 +1,133 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from selfcheck import Checker
+from selfcheck.checker import setup_of
+from selfcheck.core import hub, progress
+from selfcheck.scorers.runtime.embedding import Embedding
+
+MINI = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def python(program, **environment):
+    command = [sys.executable, "-c", program]
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""} | environment
+    return subprocess.check_output(command, env=environment, text=True, timeout=300)
+
+
+def start():
+    """A new model's vector for a text, and whether it built its graph."""
+    said = []
+    token = progress.listener.set(said.append)
+    try:
+        vector = Embedding(MINI).run(["The shop is shut."])[0].text
+    finally:
+        progress.listener.reset(token)
+    return vector.tolist(), any("building" in line for line in said)
+
+
+@pytest.fixture
+def folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("SELFCHECK_CACHE_DIR", str(tmp_path))
+    return tmp_path / "graphs"
+
+
+def test_a_graph_is_built_once_and_again_when_it_is_damaged(folder):
+    vector, built = start()
+    assert built
+    assert start() == (vector, False)
+    [path] = folder.glob("*.graph")
+    whole = path.read_bytes()
+    for damaged in (b"", whole[:-9], whole[:999] + bytes([whole[999] ^ 1]) + whole[1000:]):
+        path.write_bytes(damaged)
+        assert start() == (vector, True)
+        assert path.read_bytes() == whole
+    assert not list(folder.glob("*.part"))
+
+
+def test_another_cpu_gets_its_own_graph(folder, monkeypatch):
+    vector, _ = start()
+    monkeypatch.setattr(np, "show_config", lambda mode: {"SIMD Extensions": "other"})
+    assert start() == (vector, True)
+    assert len(list(folder.glob("*.graph"))) == 2
+
+
+def test_a_model_folders_revision_changes_with_its_files(tmp_path):
+    (tmp_path / "model.safetensors").write_text("old")
+    before = hub.revision(str(tmp_path))
+    assert hub.revision(str(tmp_path)) == before
+    (tmp_path / "model.safetensors").write_text("newer")
+    assert hub.revision(str(tmp_path)) != before
+
+
+def test_a_cache_that_cannot_be_written_leaves_the_graph_in_memory(monkeypatch, tmp_path):
+    expected, _ = start()
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("SELFCHECK_CACHE_DIR", str(tmp_path / "file"))
+    assert start() == (expected, True)
+
+
+def test_models_on_disk_are_built_without_asking_the_hub(folder):
+    Embedding(MINI).run(["Downloaded."])
+    for path in folder.iterdir():
+        path.unlink()
+    with socket.create_server(("127.0.0.1", 0)) as stalled:
+        python(
+            f"from selfcheck.scorers.runtime.embedding import *; embedding({MINI!r}).run(['a'])",
+            HF_ENDPOINT=f"http://127.0.0.1:{stalled.getsockname()[1]}",
+            HF_HUB_DISABLE_TELEMETRY="1",
+        )
+        stalled.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            stalled.accept()
+    assert list(folder.glob("*.graph"))
+
+
+def test_every_default_model_has_a_pinned_revision():
+    for english in (True, False):
+        models = setup_of(Checker()).models(english=english)
+        assert {models.nli, models.confirming_nli, models.embedding} <= {None, *hub.REVISIONS}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_after_warm_the_english_models_need_no_torch_and_under_900_mb(cli):
+    assert "ready" in cli("warm").err
+    program = """
+import json, re, sys
+from selfcheck.scorers.runtime.embedding import embedding
+from selfcheck.scorers.runtime.entailment import entailment
+
+embedding("sentence-transformers/all-MiniLM-L6-v2").run(["It is long."])
+for name in ("cross-encoder/nli-deberta-v3-xsmall", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"):
+    entailment(name).run([("The river is long. " * 95, "It is long.")])
+peak = re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
+print(json.dumps([int(peak) * 1024, list(sys.modules)]))
+"""
+    peak, modules = json.loads(python(program))
+    assert not {"torch", "transformers", "sentence_transformers"} & set(modules)
+    assert peak < 900e6
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_a_forked_child_checks_after_its_parent_has():
+    program = """
+import multiprocessing
+from selfcheck import Checker
+
+checker = Checker()
+
+def verdict(day):
+    result = checker.check_sync(response=f"It opens on {day}s.", context=f"It is shut on {day}s.")
+    return result.claims[0].verdict
+
+first = verdict("Sunday")
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(first, *pool.map_async(verdict, ["Monday", "Friday"]).get(120))
+"""
+    assert python(program).split() == ["contradicted"] * 3
