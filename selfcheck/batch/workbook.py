@@ -107,15 +107,10 @@ def _number(value: float, formats: str) -> str:
     bare = str(value) if isinstance(value, int) else f"{value:.15g}"
     before, digits, after, scale = "", "", "", 0
     for *literals, placeholders, other in _FORMAT_PART.findall(formats.split(";")[0]):
-        if (other.isascii() and (other.isalpha() or other in ("/", "@"))) or (
-            placeholders and digits
-        ):
+        if re.match("[A-Za-z/@]", other) or (placeholders and digits):
             return bare  # General, scientific, a fraction, or a pattern such as a phone number's
-        digits, text, scale = (
-            digits or placeholders,
-            "".join(literals) + other,
-            scale + 2 * (other == "%"),
-        )
+        digits, text = digits or placeholders, "".join(literals) + other
+        scale += 2 * (other == "%")
         before, after = (before, after + text) if digits else (before + text, after)
     if not digits or not ((before + after).strip() or digits.startswith("00")):
         return bare

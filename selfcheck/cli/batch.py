@@ -13,6 +13,7 @@ from rich import progress as bars
 from selfcheck import Checker, InputError
 from selfcheck.batch import Progress, read_run, run_batch
 from selfcheck.batch.estimate import ANSWER_TOKENS, estimate
+from selfcheck.batch.provider_engine import on_provider
 from selfcheck.batch.runner import prepare
 from selfcheck.batch.source import Input
 from selfcheck.checker import setup_of
@@ -67,7 +68,7 @@ def batch(
     redo_changed: Annotated[
         bool, option("Replace the results of rows that changed or are gone.", "--redo-changed")
     ] = False,
-    engine: Annotated[str, option("local or ray.")] = "local",
+    engine: Annotated[str, option("local, ray, or provider for its batch API.")] = "local",
     workers: Annotated[
         int | None, option("Ray actors. By default, one for every two cores.", min=1)
     ] = None,
@@ -75,6 +76,8 @@ def batch(
     as_json: AsJson = False,
 ) -> None:
     """Check every row of a file. The same command resumes."""
+    if engine not in ("local", "ray", "provider"):
+        raise InputError(f"{engine!r} is not an engine. Choose local, ray or provider.")
     wanted, checker = gates(fail_on), options.checker()
     given = {"system": Texts().optional(system), "risk": risk, "methods": method}
     reading: dict[str, Any] = {
@@ -87,7 +90,8 @@ def batch(
         with closing(prepare(checker, source, **reading)) as roster:
             if output and output.is_file():
                 roster.resume(output, redo_changed=redo_changed)
-            found = estimate((case for _, case in roster.pending(limit)), setup_of(checker))
+            cases = (case for _, case in roster.pending(limit))
+            found = estimate(cases, setup_of(checker), batched=engine == "provider")
         return print(terminal.json_text(found)) if as_json else _show_estimate(found)
     if output is None:
         raise InputError("Name the run file with -o RUN.jsonl.")
@@ -98,8 +102,9 @@ def batch(
         reading["_engine"] = partial(
             on_ray, options.checker, setup_of(checker).gate.limits, workers
         )
-    elif engine != "local":
-        raise InputError(f"{engine!r} is not an engine. Choose local or ray.")
+    elif engine == "provider":
+        say = partial(terminal.say, stderr=True)
+        reading["_engine"] = partial(on_provider, checker, output.resolve(), say)
     progress = run_with_bar(
         checker, source, output, limit=limit, redo_changed=redo_changed, **reading
     )

@@ -167,6 +167,18 @@ def test_a_dry_run_counts_calls_and_makes_none(cli, provider, tmp_path):
     assert (found["calls"], found["cost"] > 0, provider.bodies) == (6, True, [])
 
 
+def test_the_provider_engine_draws_in_one_batch_and_is_estimated_at_half(cli, provider, tmp_path):
+    write_lines(tmp_path / "in.jsonl", [{"prompt": "A?"}, {"prompt": "B?"}])
+    command = "batch in.jsonl -o run.jsonl --model openai:gpt-6-luna --scorer ngram --json".split()
+    whole, half = (
+        json.loads(cli(*command, "--dry-run", "--engine", engine).out)["cost"]
+        for engine in ("local", "provider")
+    )
+    assert half == pytest.approx(whole / 2)
+    assert json.loads(cli(*command, "--engine", "provider").out)["done"] == 2
+    assert (provider.bodies, len(provider.batches.jobs)) == ([], 1)
+
+
 @pytest.mark.parametrize(
     ("gate", "code"),
     [
