@@ -70,7 +70,7 @@ async def test_each_fault_has_its_status():
             {"response": "x" * 2000},
             {"response": FACT},
             CASE | {"model": "local:x"},
-            CASE | {"context": [{"content": [], "self": 1}]},
+            CASE | {"context": [{"content": None, "trusted": True, "self": 1}]},
             {"prompt": "When?"},
         ]
         assert [(await client.post("/v1/check", json=body)).status_code for body in bodies] == [
