@@ -14,6 +14,7 @@ _SCHEMA = "CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)"
 class Cache:
     def __init__(self, path: StrPath) -> None:
         self._database = Database(path, "cache", _SCHEMA)
+        self._database.try_out()
 
     def close(self) -> None:
         self._database.close()

@@ -1,13 +1,13 @@
 """A Hugging Face chat model in this process."""
 
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from selfcheck.core.batching import Batcher
 from selfcheck.core.case import text_of
 from selfcheck.core.errors import ProviderError, one_line
-from selfcheck.core.hub import loading, placement
+from selfcheck.core.hub import loading, placement, pretrained
 from selfcheck.core.progress import report
 from selfcheck.core.tasks import in_thread
 from selfcheck.samplers.base import Reply, Request
@@ -62,11 +62,15 @@ class _Generator:
             from transformers import AutoModelForCausalLM, AutoTokenizer
 
             device, dtype = placement()
-            tokenizer: Any = AutoTokenizer.from_pretrained(self.name, padding_side="left")
+            tokenizer: Any = pretrained(
+                self.name, partial(AutoTokenizer.from_pretrained, self.name, padding_side="left")
+            )
             if not tokenizer.chat_template:
                 raise ValueError("it has no chat template, so it is not a chat model")
             tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-            model: Any = AutoModelForCausalLM.from_pretrained(self.name, dtype=dtype)
+            model: Any = pretrained(
+                self.name, partial(AutoModelForCausalLM.from_pretrained, self.name, dtype=dtype)
+            )
             return tokenizer, model.to(device).eval()
 
     def encode(self, request: Request) -> list[int]:

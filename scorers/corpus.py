@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from selfcheck.core.case import Document
 from selfcheck.scorers.runtime.embedding import Embedding, Vectors
 from selfcheck.text import quantities
+from selfcheck.text.kinds import kind_of
 from selfcheck.text.language import detect
 from selfcheck.text.passages import Origin, Passage, passages
 from selfcheck.text.values import Values
@@ -21,20 +22,26 @@ from selfcheck.text.words import terms
 class Corpus:
     """Build it in a thread: everything but the vectors is computed up front."""
 
-    def __init__(self, items: Sequence[Passage], documents: dict[int, Document]) -> None:
-        self.passages, self.documents = list(items), documents
+    def __init__(
+        self, items: Sequence[Passage], documents: dict[int, Document], refusals: int = 0
+    ) -> None:
+        """`documents` go by `Passage.key`. `refusals` counts the samples that were left out."""
+        self.passages, self.documents, self.refusals = list(items), documents, refusals
+        self.is_sampled = bool(items) and items[0].kind == "sample"
         postings: defaultdict[str, list[int]] = defaultdict(list)
         self.by_document: defaultdict[int, list[int]] = defaultdict(list)
         for number, passage in enumerate(self.passages):
-            self.by_document[passage.index].append(number)
+            self.by_document[passage.key].append(number)
             for term in passage.terms:
                 postings[term].append(number)
         self.postings = dict(postings)
         self.languages = {
-            detect(" ".join(self.passages[n].reading for n in numbers[:: 1 + len(numbers) // 50]))
+            detect(
+                " ".join(self.passages[n].reading for n in numbers[:: 1 + len(numbers) // 50])
+            ).code
             for numbers in self.by_document.values()
         }
-        self._vectors: dict[str, Vectors] = {}
+        self._vectors: dict[tuple[str, int], Vectors] = {}
 
     @classmethod
     def of(cls, documents: dict[int, Document], kind: Origin) -> "Corpus":
@@ -65,14 +72,31 @@ class Corpus:
                 covered[self.postings[term]] += weight
         return covered
 
+    def holds(self, statement: str, document: int | None = None) -> float:
+        """The most of a statement's words that one passage holds, of all or of one document."""
+        covered = self.coverage(self.weights(terms(statement)))
+        return float(
+            (covered if document is None else covered[self.by_document.get(document, [])]).max(
+                initial=0
+            )
+        )
+
+    def may_hold(self, statement: str, document: int | None = None) -> bool:
+        """Across languages, words cannot tell."""
+        return (
+            bool(self.languages - {detect(statement).code})
+            or self.holds(statement, document) >= 0.15
+        )
+
     def spread(self, term: str) -> int:
         """How many documents hold the term."""
         return len({self.passages[n].index for n in self.postings.get(term, ())})
 
-    async def vectors(self, model: Embedding) -> Vectors:
-        if model.name not in self._vectors:
-            self._vectors[model.name] = await model.vectors([p.reading for p in self.passages])
-        return self._vectors[model.name]
+    async def vectors(self, model: Embedding, numbers: Sequence[int]) -> Vectors:
+        new = [n for n in numbers if (model.name, n) not in self._vectors]
+        found = await model.vectors([self.passages[n].reading for n in new])
+        self._vectors.update(zip(((model.name, n) for n in new), found, strict=True))
+        return np.array([self._vectors[model.name, n] for n in numbers])
 
     @cached_property
     def values(self) -> Values:
@@ -83,7 +107,10 @@ class Corpus:
         return {index: self._values(numbers) for index, numbers in self.by_document.items()}
 
     def _values(self, numbers: Sequence[int]) -> Values:
-        return Values(q for n in numbers for q in quantities.find(self.passages[n].reading))
+        # A caption's scale may not be meant for every column, so a row counts as written too.
+        chosen = [self.passages[n] for n in numbers]
+        texts = [p.reading for p in chosen] + [p.text for p in chosen if p.table]
+        return Values(q for text in texts for q in quantities.find(text))
 
     @cached_property
     def initials(self) -> str:
@@ -107,12 +134,28 @@ class Corpus:
         return {term[:4] for term in self.postings}
 
     @cached_property
-    def switches(self) -> dict[str, list[Passage]]:
-        """The fields of JSON data that are true, false or null, by label."""
-        found: defaultdict[str, list[Passage]] = defaultdict(list)
+    def tables(self) -> dict[tuple[int, str], list[Passage]]:
+        found: defaultdict[tuple[int, str], list[Passage]] = defaultdict(list)
         for passage in self.passages:
-            if passage.field and (
-                passage.field.value is None or isinstance(passage.field.value, bool)
-            ):
-                found[passage.field.label].append(passage)
+            if passage.table:
+                found[passage.key, passage.table].append(passage)
         return dict(found)
+
+    @cached_property
+    def brevity(self) -> float:
+        """From 1 where a model reads nearly all of it for a claim, to 0 where it reads little."""
+        size = sum(len(p.reading) * detect(p.reading).density for p in self.passages[:200])
+        return min(1, max(0, (1200 - size) / 500))
+
+    @cached_property
+    def discord(self) -> float:
+        """The share of a sample's words that another lacks: high where a model is guessing."""
+        counts = [self.spread(term) for term in self.postings]
+        pairs = sum(counts) * (len(self.by_document) - 1)
+        return 1 - sum(n * (n - 1) for n in counts) / pairs if pairs else 0
+
+    @cached_property
+    def advises(self) -> bool:
+        """Whether a third or more of its sentences give advice."""
+        kinds = [kind_of(passage.reading) for passage in self.passages[:100]]
+        return 3 * kinds.count("advice") >= len(kinds)

@@ -56,8 +56,6 @@ async def ask_each(
     items: Mapping[int, Mapping[str, Any]],
     fields: dict[str, Any],
     read: Callable[[int, Entry], T | None],
-    *,
-    again: bool = True,
 ) -> dict[int, T]:
     """One call for all `items`, and one more for those that its reply leaves out.
 
@@ -81,11 +79,7 @@ async def ask_each(
         request = Request(messages, temperature=0, schema=schema, number=attempt)
         reply = await judge(request, lambda text: len(parse(asked, text)) == len(asked))
         found = parse(asked, reply)
-        if (
-            again
-            and not attempt
-            and (missing := [number for number in asked if number not in found])
-        ):
+        if not attempt and (missing := [number for number in asked if number not in found]):
             # A judge that answers in one word can still judge one claim at a time.
             one_word = not found and "{" not in reply and parse(asked[:1], reply)
             groups = [[number] for number in missing] if one_word else [missing]

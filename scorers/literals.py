@@ -1,54 +1,39 @@
-"""Names, their roles, and the true-or-false fields of JSON data, looked up without a model."""
+"""Names, their order, and the true-or-false fields of data, looked up without a model."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from selfcheck.scorers.base import Probe
+from selfcheck.scorers.base import Probe, Remark
 from selfcheck.scorers.corpus import Corpus
-from selfcheck.text.grammar import FINITE
-from selfcheck.text.language import detect, has_han
-from selfcheck.text.passages import Passage
-from selfcheck.text.words import NEGATION, names, terms
+from selfcheck.text.citations import SOURCE_NUMBER
+from selfcheck.text.clauses import phrases
+from selfcheck.text.english import FINITE
+from selfcheck.text.words import NEGATION, names, terms, tokens
 
-# A negation reaches no further than these.
-_CONTRAST = re.compile(
-    r"\b(?:but|while|although|though|however|whereas|yet)\b|[;；，]|但"
-    r"|(?:,| and) (?=(?:it|its|they|there|the|a|offers|has|provides)\b|(?:\S+ ){1,4}does\b)"
-)
-_NEW_SUBJECT = re.compile(r"(?:,| and) (?=(?:\w+ ){1,2}(?:is|are)\b)")
-_HEDGED = re.compile(
-    r"information|unknown|unclear|specif|mention|listed|\bdata\b|未知", re.IGNORECASE
-)
 _DENIED_AFTER = re.compile(
     r"\b(?:is|are)(?: not|n['’]t| unavailable)\b|^\W*:\W*(?:no|not|none|false)\b", re.I
 )
 
-_PARTY = r"[A-Z][\w&'-]*(?: [A-Z][\w&'-]*){0,3}"
-_ROLES = re.compile(rf"({_PARTY}) ((?:[a-z]+ ){{0,3}}[a-z]+) ({_PARTY})")
-_MUTUAL = re.compile(
-    r"\b(?:and|or|with|met|meets|married|divorced|borders?|near|played|faced|vs)\b|(?:is|was|are|were)$"
-)
-_ZH_ROLES = re.compile(
-    r"(\w{2,10}?)(?:[于於在][\d年月日]+)?"
-    r"((?:收[购購]|并购|起[诉訴]|击败|擊敗|打败|战胜|投[资資]|取代|超[过過])了?)(\w{2,10})。?$"
-)
 
-
-def absent_names(probe: Probe, question: str) -> list[tuple[str, float]]:
+def absent_names(probe: Probe, question: str) -> Iterator[tuple[float, Remark]]:
     """Each name that the evidence and the question lack, with the share of it that they lack."""
-    corpus = probe.corpus
-    if corpus.languages - {detect(probe.statement)}:
-        return []  # it may be there in translation
-    asked, found = set(terms(question)), []
-    for name in names(probe.statement):
+    corpus, asked = probe.corpus, set(terms(question))
+    for name in (
+        names(SOURCE_NUMBER.sub("it", probe.statement))
+        if len(corpus.languages) == 1 and not probe.is_translated
+        else ()
+    ):
         parts = [term for term in terms(name) if len(term) > 1]
         lacking = [t for t in parts if t not in asked and not _holds(corpus, t)]
         joined = terms(re.sub("[ -]", "", name))  # "Wi-Fi" and "WiFi"
         is_alias = f"({name})" in probe.statement or any(t in corpus.postings for t in joined)
         if lacking and not is_alias and not _is_abbreviated(name, corpus):
-            found.append((name, len(lacking) / len(parts)))
-    return found
+            at = max(0, probe.statement.find(name))
+            remark = Remark(
+                "neutral", f"“{name}” is not in the sources", (), "entity", [(at, at + len(name))]
+            )
+            yield len(lacking) / len(parts), remark
 
 
 def _holds(corpus: Corpus, term: str) -> bool:
@@ -66,62 +51,86 @@ def _is_abbreviated(name: str, corpus: Corpus) -> bool:
     return any(name[0] + letter.upper() in corpus.acronyms for letter in name[1] + name[-1])
 
 
-def switches(probe: Probe) -> Iterator[tuple[Passage, bool]]:
-    """Each true, false or null field that the statement speaks of, and whether it affirms it."""
-    fields = probe.corpus.switches
-    if not fields or _HEDGED.search(probe.statement):
-        return
+def swapped(probe: Probe) -> Remark | None:
+    """Two parties on either side of the same words, in the other order than the source's."""
+    mine, passage = tokens(probe.statement), probe.excerpts[0].passages[0]
+    theirs = tokens(passage.reading)
+    places = {word: n for n, word in enumerate(theirs)}
+    # Runs of the statement that the source has too, each with its place there.
+    runs: list[list[int]] = []
+    for n, word in enumerate(mine):
+        if runs and runs[-1][1] == n and theirs[runs[-1][3] : runs[-1][3] + 1] == [word]:
+            runs[-1][1], runs[-1][3] = n + 1, runs[-1][3] + 1
+        elif word in places and theirs.count(word) == 1:
+            runs.append([n, n + 1, places[word], places[word] + 1])
+    for left, pivot, right in zip(runs, runs[1:], runs[2:], strict=False):
+        between = mine[pivot[0] : pivot[1]]
+        is_mutual = {"and", "or", "with", "is", "are", "was", "和", "与", "是"} & set(between)
+        is_tight = (
+            pivot[0] - left[1] + right[0] - pivot[1] + pivot[2] - right[3] + left[2] - pivot[3] <= 1
+        )
+        if right[2] < pivot[2] < left[2] and is_tight and not is_mutual:
+            why = "the source has the two roles the other way round"
+            return Remark("contradicts", why, [(passage, "contradicts")], "relation")
+    return None
+
+
+def switches(probe: Probe) -> Iterator[Remark]:
+    """What the data holds for each true, false or null field that the statement speaks of."""
+    near = probe.excerpts[-1].passages
+    fields = [
+        (f, p) for p in near for f in p.fields if f.value is None or isinstance(f.value, bool)
+    ]
     # A word that opens several keys only says what the record is about.
-    openers = Counter(label.split()[0] for label in fields if " " in label)
-    near = {passage for excerpt in probe.excerpts for passage in excerpt.passages}
-    for label, passages in fields.items():
-        words = label.split()
+    openers = Counter(label.split()[0] for label in {f.label for f, _ in fields} if " " in label)
+    seen = set()
+    for field, passage in fields:
+        words = field.label.split()
         words = words[1:] if len(words) > 1 and openers[words[0]] > 1 else words
-        holders = passages if len(passages) == 1 else [p for p in passages if p in near]
-        if len(holders) != 1 or not terms(" ".join(words)):
+        if (
+            field.label in seen
+            or not terms(" ".join(words))
+            or not (found := _mention(words, probe.statement))
+        ):
             continue
-        for clause in _clauses(probe.statement):
-            if found := _mention(words, clause):
-                denied = NEGATION.search(clause, 0, found.start()) or _DENIED_AFTER.search(
-                    clause[found.end() :]
-                )
-                yield holders[0], not denied
-                break
+        seen.add(field.label)
+        said = f"the data says: {field}"
+        if field.value is None:
+            yield Remark("neutral", said, [(passage, "neutral")], "fabrication", [found.span()])
+        elif field.value is _is_denied(probe.statement, found):
+            yield Remark("contradicts", said, [(passage, "contradicts")], "logic", [found.span()])
+        else:
+            yield Remark("supports", said, [(passage, "supports")])
 
 
-def _clauses(statement: str) -> Iterator[str]:
-    for part in _CONTRAST.split(statement):
-        start = 0
-        for joint in _NEW_SUBJECT.finditer(part):
-            # With no verb before it, this is one subject: "Tea and coffee are not served."
-            if FINITE.search(part, start, joint.start()):
-                yield part[start : joint.start()]
-                start = joint.end()
-        yield part[start:]
+def _is_denied(statement: str, mention: re.Match[str]) -> bool:
+    """A negation reaches over a list, but not past a contrast or into another clause."""
+    spans = phrases(statement)
+    at = first = last = next(n for n, (_, end) in enumerate(spans) if mention.start() < end)
+
+    def is_clause(n: int) -> bool:
+        return bool(
+            FINITE.search(statement, *spans[n])
+            or re.match("but|while|wh|though|alth|但", statement[spans[n][0] :])
+        )
+
+    while first and not is_clause(first) and statement[spans[first][0] - 1] not in "，；":
+        first -= 1
+    while last + 1 < len(spans) and not FINITE.search(statement, spans[first][0], spans[last][1]):
+        last += 1
+    after = statement[mention.end() : spans[max(at, last)][1]]
+    return bool(
+        NEGATION.search(statement, spans[first][0], mention.start()) or _DENIED_AFTER.search(after)
+    )
 
 
-def _mention(words: list[str], clause: str) -> re.Match[str] | None:
-    if has_han(words[0]):
-        return re.search(re.escape("".join(words)), clause)
+def _mention(words: list[str], statement: str) -> re.Match[str] | None:
+    if not words[0].isascii():
+        return re.search(re.escape("".join(words)), statement)
     # Either side may join, hyphenate or inflect the words: "take out", "takeout", "Wi-Fi".
     spelled = ("-?".join(map(re.escape, word.removesuffix("s") or word)) for word in words)
-    found = re.search(r"\b" + "s?[ -]?".join(spelled) + r"s?\b(?! of\b)", clause, re.IGNORECASE)
+    found = re.search(r"\b" + "s?[ -]?".join(spelled) + r"s?\b(?! of\b)", statement, re.IGNORECASE)
     in_name = (
         found and found.start() and found[0].istitle() and words[0].islower() and len(words) == 1
     )
     return None if in_name else found
-
-
-def swaps_roles(statement: str, source: str) -> bool:
-    """Whether it is "A bought B" against "B bought A", which NLI models often take for the same."""
-    if has_han(statement):
-        found = _ZH_ROLES.match(statement)
-        # The source may call the other party "the company", so the subject's place decides.
-        return bool(found and found[2] + found[1] in source and found[2] + found[3] not in source)
-    found = _ROLES.match(statement)
-    if not found or _MUTUAL.search(found[2]):
-        return False
-    first, verb, second = (re.escape(part.removeprefix("The ")) for part in found.groups())
-    return bool(re.search(rf"\b{second} {verb} (?:the )?{first}\b", source, re.IGNORECASE)) and (
-        found[0].casefold() not in source.casefold()
-    )

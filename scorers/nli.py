@@ -1,36 +1,35 @@
-"""`nli`: does the nearest evidence entail a statement, or contradict it?"""
+"""`nli`: does the nearest evidence entail a statement, and which of its words does it not?"""
 
 import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from selfcheck.core.result import Stance, Verdict
-from selfcheck.scorers.base import Excerpt, Finding, Probe, Task
+import numpy as np
+
+from selfcheck.core.result import Stance
+from selfcheck.scorers.base import Excerpt, Finding, Probe, Remark, Task
 from selfcheck.scorers.runtime.entailment import Relation, entailment
-from selfcheck.text.language import detect
 from selfcheck.text.passages import Passage
 from selfcheck.text.words import terms
 
 Readings = dict[Excerpt, Relation]
 
 # How many samples are read at first, and how many where those leave the matter open.
-_SAMPLES = {"fast": (2, 2), "default": (3, 6)}
-_REREAD = 3
+_SAMPLES = {"fast": (2, 2), "default": (3, 5), "accurate": (5, 6)}
 _MOST_FITTED = 20
-_CLEAR = 0.5
-_AGREED = 0.75
-_CONTRADICTS = 0.8
+# Below these log-odds the first model settles a claim.
+_PLAIN = -2.0
+_CLEAR = 2.0
 # Log-odds beyond this say nothing more.
-_SURE = 8
+_SURE = 6
 
 
 class NliScorer:
     name = "nli"
 
     async def score(self, task: Task) -> list[Finding]:
-        return await (_against_samples if task.method == "consistency" else _against_documents)(
-            task
-        )
+        sampled = task.probes[0].corpus.is_sampled
+        return await (_against_samples(task) if sampled else _against_documents(task))
 
 
 async def _read(
@@ -43,153 +42,166 @@ async def _read(
     return [{excerpt: next(relations) for excerpt in some} for some in chosen]
 
 
+def _bounded(odds: float) -> float:
+    return max(-_SURE, min(_SURE, odds))
+
+
+def _chance(odds: float) -> float:
+    return 1 / (1 + math.exp(-odds))
+
+
 def _odds(against: float, favour: float) -> float:
-    """Log-odds, scaled to lie between -1 and 1."""
-    return max(-1, min(1, math.log((against + 1e-9) / (favour + 1e-9)) / _SURE))
+    return _bounded(math.log((against + 1e-9) / (favour + 1e-9)))
 
 
-def _lean(relation: Relation) -> float:
-    # A model with two labels cannot tell contradiction from silence.
-    return _odds(relation.contradicts or relation.neutral, relation.entails)
-
-
-def _doubt(relation: Relation) -> float:
-    return _odds(1 - relation.entails, relation.entails)
-
-
-def _is_about(excerpt: Excerpt, probe: Probe) -> bool:
-    """NLI models call unrelated text a contradiction, so one must be about the same matter."""
-    if detect(excerpt.text) != detect(probe.statement):
-        return probe.is_near_in_meaning
-    words = set(terms(probe.statement))
-    shared = len(words & set(terms(excerpt.text))) / len(words) if words else 0
-    return shared >= 0.5 or (shared > 0 and probe.similarity >= 0.6)
+def _at_fault(relations: Sequence[Relation]) -> tuple[float, list[tuple[int, int]]]:
+    """The log-odds of the token that is least supported, and the spans of those near to it."""
+    marked = [relation.faults for relation in relations if relation.faults]
+    if not marked:
+        return 0, []
+    odds = np.mean([[each for *_, each in faults] for faults in marked], axis=0)
+    cut = min(float(odds.max()) - 1, -1)
+    return float(odds.max()), [
+        token[:2] for token, z in zip(marked[0], odds, strict=True) if z >= cut
+    ]
 
 
 async def _against_samples(task: Task) -> list[Finding]:
-    probes, small, large = task.probes, task.models.nli, task.models.confirming_nli
-    first, most = _SAMPLES[task.preset]
-    readings = await _read(small, probes, [probe.excerpts[:first] for probe in probes])
-    unclear = [not _is_clear(found) for found in readings]
-    more = [p.excerpts[first:most] * is_open for p, is_open in zip(probes, unclear, strict=True)]
-    readings = [a | b for a, b in zip(readings, await _read(small, probes, more), strict=True)]
-    # Where the samples run out with the matter still open, the larger model reads the nearest.
-    spare = min(_REREAD, max(0, most - len(probes[0].excerpts)))
-    counts = [spare * is_open for is_open in unclear]
-    again = [p.excerpts[:n] if large else () for p, n in zip(probes, counts, strict=True)]
-    seconds = await _read(large or small, probes, again)
-    disputes = [_dispute(*each) for each in zip(probes, readings, strict=True)]
-    confirmations = await _read(large or small, probes, disputes)
-    return [
-        _on_samples(*each) for each in zip(probes, readings, seconds, confirmations, strict=True)
+    probes, models = task.probes, task.models.nli
+    (first, most), model = _SAMPLES[task.preset], models[-(task.preset == "accurate")]
+    readings = await _read(model, probes, [probe.excerpts[:first] for probe in probes])
+    more = [
+        p.excerpts[first:most] * (not _is_clear(r)) for p, r in zip(probes, readings, strict=True)
     ]
+    readings = [a | b for a, b in zip(readings, await _read(model, probes, more), strict=True)]
+    # The small model calls unrelated text a contradiction, so the larger must confirm one.
+    seconds = await _read(models[-1], probes, [_dispute(found) for found in readings])
+    return [_on_samples(*each) for each in zip(probes, readings, seconds, strict=True)]
 
 
 def _is_clear(readings: Readings) -> bool:
-    leans = [_lean(relation) for relation in readings.values()]
-    return min(leans) > _CLEAR or max(leans) < -_CLEAR
+    doubts = [relation.doubt for relation in readings.values()]
+    return min(doubts) > _CLEAR or max(doubts) < -_CLEAR
 
 
 def _votes(readings: Readings) -> tuple[list[Excerpt], list[Excerpt]]:
-    return (
-        [excerpt for excerpt, relation in readings.items() if relation.entails >= 0.5],
-        [excerpt for excerpt, relation in readings.items() if relation.contradicts >= 0.5],
-    )
+    agreeing = [
+        e for e, r in readings.items() if r.entails >= 0.5 or (r.doubt < -1 and r.contradicts < 0.5)
+    ]
+    return agreeing, [excerpt for excerpt, r in readings.items() if r.contradicts >= 0.5]
 
 
-def _dispute(probe: Probe, readings: Readings) -> list[Excerpt]:
-    """If most samples seem to contradict the statement, the nearest, for a second opinion."""
+def _dispute(readings: Readings) -> list[Excerpt]:
     agreeing, against = _votes(readings)
-    if len(against) * 2 < len(readings) or len(against) <= 2 * len(agreeing):
-        return []
-    return [excerpt for excerpt in against if _is_about(excerpt, probe)][:1]
+    is_disputed = len(against) * 2 >= len(readings) and len(against) > 2 * len(agreeing)
+    return [excerpt for excerpt in against[:1] if is_disputed and excerpt.coverage > 0]
 
 
-def _on_samples(
-    probe: Probe, readings: Readings, second: Readings, confirmation: Readings
-) -> Finding:
-    agreeing, against = _votes(readings | second)[0], _votes(readings)[1]
-    confirmed = any(relation.contradicts >= _CONTRADICTS for relation in confirmation.values())
-    relations = [*readings.values(), *second.values()]
-    score = fmean(1 / (1 + math.exp(-_SURE * _lean(relation))) for relation in relations)
+def _on_samples(probe: Probe, readings: Readings, second: Readings) -> Finding:
+    (agreeing, against), relations = _votes(readings), list(readings.values())
+    against = against if any(r.contradicts >= 0.8 for r in second.values()) else []
+    fault, words = _at_fault(relations)
+    doubts = [_bounded(relation.doubt) for relation in relations]
+    # A model with two labels cannot tell contradiction from silence.
+    leans = [_odds(r.contradicts or r.neutral, r.entails) for r in relations]
     signals = {
-        "lean": fmean(map(_lean, relations)),
-        "uncovered": 1 - fmean(excerpt.coverage for excerpt in probe.excerpts),
-        "spread": probe.spread,
+        "doubt": fmean(doubts),
+        "least_doubt": min(doubts),
+        "fault": fault,
+        "lean": fmean(leans),
+        "worst_lean": max(leans),
+        "disputed": len(against) / len(readings),
+        "refuted": float(len(against) == len(readings)),
+        "confirmed": float(bool(agreeing)),
         # The nearest of many samples is nearer by chance alone.
-        "draws": math.log(min(len(probe.excerpts), _MOST_FITTED)),
-        "entails": max(relation.entails for relation in relations),
-        "agreeing": len(agreeing) / len(readings),
-        "plain": float(confirmed and len(against) == len(readings) > 1),
+        "draws": math.log(min(len(probe.excerpts), _MOST_FITTED) / 5),
     }
-    read = (
-        f"{len(readings)} samples"
-        if len(readings) == len(probe.excerpts)
-        else f"the {len(readings)} nearest samples"
-    )
-    verdict: Verdict | None = None
-    stances: dict[Excerpt, Stance] = dict.fromkeys(agreeing, "supports")
-    why = f"{len(agreeing)} of {read} say the same" if agreeing else "no sample says the same"
-    if confirmed:
-        against = [excerpt for excerpt in against if _is_about(excerpt, probe)]
-        stances = {e: "contradicts" if e in against else "supports" for e in (*against, *agreeing)}
-        verdict, why = "contradicted", f"{len(against)} of {read} say otherwise"
-    elif len(agreeing) >= min(3, _AGREED * len(readings)) and len(agreeing) > len(against):
-        verdict = "supported"
-    order = dict.fromkeys([*stances, *readings])
-    evidence = [(excerpt.passages[0], stances.get(excerpt, "neutral")) for excerpt in order]
-    return Finding(score, signals, verdict, None, why, evidence)
+    read = f"{len(readings)} samples"
+    read = read if len(readings) == len(probe.excerpts) else f"the {len(readings)} nearest samples"
+    stances: dict[Excerpt, Stance] = dict.fromkeys(readings, "neutral")
+    stances |= dict.fromkeys(agreeing, "supports")
+    stances |= dict.fromkeys(against, "contradicts")
+
+    def remark(stance: Stance, text: str) -> Remark:
+        shown = sorted(stances, key=lambda excerpt: stances[excerpt] != stance)
+        return Remark(stance, text, [(e.passages[0], stances[e]) for e in shown], None, words)
+
+    same = f"{len(agreeing)} of {read} say the same"
+    remarks = [
+        *[remark("contradicts", f"{len(against)} of {read} say otherwise")] * bool(against),
+        *[remark("supports", same)] * bool(agreeing),
+        remark(
+            "neutral",
+            f"only {same}"
+            if 0 < len(agreeing) < len(readings)
+            else same
+            if agreeing
+            else f"none of {read} confirms it",
+        ),
+    ]
+    return Finding(fmean(map(_chance, leans)), signals, remarks)
 
 
 async def _against_documents(task: Task) -> list[Finding]:
-    probes, models = task.probes, task.models
-    large = models.confirming_nli or models.nli
-    model = models.nli if task.preset == "fast" else large
-    readings = await _read(model, probes, [probe.excerpts[-1:] for probe in probes])
-    # Other passages can mislead the model, so where joined ones fail, the nearest is read alone.
-    alone = [
-        [e for e in probe.excerpts[:-1] if _is_about(e, probe) and not _votes(r)[0]]
-        for probe, r in zip(probes, readings, strict=True)
-    ]
-    readings = [b | a for a, b in zip(readings, await _read(model, probes, alone), strict=True)]
-    disputes = [
-        [
-            e
-            for e in list(r)[:1]
-            if r[e].contradicts >= _CONTRADICTS and _is_about(e, p) and _votes(r)[1] == list(r)
+    """The larger model reads only what the smaller leaves open."""
+    probes, (small, *larger) = task.probes, task.models.nli
+    first = await _read(small, probes, [probe.excerpts[-1:] for probe in probes])
+    readings = [list(found.values()) for found in first]
+    for model in larger:
+        unsettled = [
+            p.excerpts[-1:] * _is_open(r[-1], p, task.preset)
+            for p, r in zip(probes, readings, strict=True)
         ]
-        for p, r in zip(probes, readings, strict=True)
-    ]
-    seconds = await _read(large, probes, disputes)
-    return [_on_documents(*each) for each in zip(probes, readings, seconds, strict=True)]
+        for found, more in zip(readings, await _read(model, probes, unsettled), strict=True):
+            found += more.values()
+    return [_on_documents(*each) for each in zip(probes, readings, strict=True)]
 
 
-def _on_documents(probe: Probe, readings: Readings, second: Readings) -> Finding:
-    best = max(readings, key=lambda excerpt: readings[excerpt].entails)
-    entails = readings[best].entails
-    signals = {"doubt": _doubt(readings[best]), "entails": entails}
-    for excerpt, relation in second.items():
-        if relation.contradicts >= _CONTRADICTS:
-            signals["contradicted"] = 1
-            signals["plain"] = float(
-                relation.contradicts >= 0.95
-                and len(excerpt.passages) == 1
-                and excerpt.coverage >= 0.6
-            )
-            evidence: list[tuple[Passage, Stance]] = [(excerpt.passages[0], "contradicts")]
-            return Finding(
-                1 - entails, signals, "contradicted", None, "the source says otherwise", evidence
-            )
-    evidence = [(passage, "neutral") for passage in _needed(best, probe)]
-    return Finding(
-        1 - entails, signals, "supported" if entails >= 0.9 else None, None, "", evidence
+def _is_open(relation: Relation, probe: Probe, preset: str) -> bool:
+    if preset == "fast":  # only to confirm a contradiction
+        return relation.contradicts > 0.9 and relation.doubt > _CLEAR
+    return preset == "accurate" or probe.corpus.brevity == 1 or relation.doubt > _PLAIN
+
+
+def _on_documents(probe: Probe, relations: Sequence[Relation]) -> Finding:
+    first, last = relations[0], relations[-1]
+    fault, words = _at_fault([last])
+    signals = {
+        "doubt": _bounded(last.doubt),
+        "first_doubt": _bounded(first.doubt),
+        "fault": fault,
+        "unentailed": _odds(1 - last.entails, last.entails),
+        "contradiction": last.contradicts,
+        "confirmed": 1,
+    }
+    needed = _needed(probe)
+    agrees, differs = (
+        ("is silent on this", "does speak of this")
+        if probe.kind == "absence"
+        else ("says so", "says otherwise")
     )
+    remarks = [
+        Remark(
+            "supports",
+            f"the source {agrees}",
+            [(p, "neutral" if probe.kind == "absence" else "supports") for p in needed],
+        ),
+        Remark("contradicts", f"the source {differs}", [(needed[0], "contradicts")], None, words),
+        Remark(
+            "neutral",
+            "the evidence does not bear this out",
+            [(p, "neutral") for p in needed],
+            None,
+            words,
+        ),
+    ]
+    return Finding(_chance(signals["doubt"]), signals, remarks)
 
 
-def _needed(excerpt: Excerpt, probe: Probe) -> list[Passage]:
+def _needed(probe: Probe) -> list[Passage]:
     """The nearest passage, and those that add a word of the statement."""
     lacking, needed = set(terms(probe.statement)), list[Passage]()
-    for passage in excerpt.passages:
+    for passage in probe.excerpts[-1].passages:
         if not needed or lacking & passage.terms:
             needed.append(passage)
             lacking -= passage.terms

@@ -1,231 +1,222 @@
-"""`numbers`: amounts, dates, codes and names, compared by value and with no model."""
+"""`numbers`: amounts, dates, codes, names and switches, compared by value and with no model."""
 
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from selfcheck.core.result import Stance
 from selfcheck.core.tasks import in_thread
-from selfcheck.scorers.base import Finding, Probe, Task
-from selfcheck.scorers.literals import absent_names, switches
-from selfcheck.text.language import has_han
+from selfcheck.scorers.base import Finding, Probe, Remark, Task
+from selfcheck.scorers.literals import absent_names, swapped, switches
+from selfcheck.text.clauses import phrases
 from selfcheck.text.passages import Passage
-from selfcheck.text.quantities import Quantity, find
-from selfcheck.text.values import bears, rivals, spanned
-from selfcheck.text.words import names, terms
+from selfcheck.text.quantities import Quantity, find, is_ordinal
+from selfcheck.text.values import bears, rivals, within
+from selfcheck.text.words import NEGATION, names, terms
 
-# The share of a statement's other words that a passage must hold for its number to be a rival.
-_SAME_MATTER = 0.5
+# The share of a statement's other words that must stand around a value for it to be a rival.
+_SAME_MATTER = 0.4
 # Two values this few characters apart are quoted as one: "5 to 7 days", "$3 from $4".
 _LINK = 6
+_EACH = re.compile(r"\b(?:each|every|all|both)\b|每|都|均", re.IGNORECASE)
 
 
 class NumbersScorer:
     name = "numbers"
 
     async def score(self, task: Task) -> list[Finding]:
-        check = _against_samples if task.method == "consistency" else against_documents
-        return await in_thread(lambda: [check(probe, task.question) for probe in task.probes])
+        check = _against_samples if task.probes[0].corpus.is_sampled else _against_documents
+        return await in_thread(
+            lambda: [check(probe, task.question[-2000:]) for probe in task.probes]
+        )
 
 
-@dataclass(frozen=True)
-class _Rival:
-    passage: Passage
+class _Stated(NamedTuple):
+    closeness: float
+    """How much of the rest of the statement stands around it, from 0 to 1."""
+    agrees: bool
     written: str
-    overlap: float
+    passage: Passage
+    beside: dict[str, float]
+    """The statement's words in its own phrase or its owner's name, with their weights."""
 
 
-def _words(text: str) -> set[str]:
-    """The terms that are no part of a number."""
-    return set(terms(text)) - {term for q in find(text) for term in terms(text[q.start : q.end])}
+def _stated(probe: Probe, claimed: Quantity, passages: Sequence[Passage]) -> Iterator[_Stated]:
+    """The values of the passages that are the claimed one, or stand where it would."""
+    said, mine = probe.statement, find(probe.statement)
+    weights = probe.corpus.weights(terms(f"{said[: claimed.start]} {said[claimed.end :]}"))
+    for passage in passages:
+        text, found = passage.reading, find(passage.reading)
+        for n, stated in enumerate(found):
+            # A day without its year does not bear the whole date, but it is no other date either.
+            agrees = bears(stated, claimed) or within(stated, claimed)
+            is_spoken_for = any(
+                bears(stated, q) or (stated.kind == "date" and bears(q, stated)) for q in mine
+            )
+            if not agrees and (is_spoken_for or not rivals(stated, claimed)):
+                continue
+            start, end = next(span for span in phrases(text) if stated.start < span[1])
+            beside = set(terms(f"{passage.owner} {text[start:end]}"))
+            closeness = sum(
+                w * (1 if t in beside else 0.7) for t, w in weights.items() if t in passage.terms
+            )
+            if probe.is_translated:  # there the nearest passage goes by its meaning
+                closeness = probe.similarity * (passage is passages[0] and probe.similarity >= 0.5)
+            after = found[n + 1] if n + 1 < len(found) else stated
+            last = (
+                after
+                if 0 < after.start - stated.end <= _LINK
+                and rivals(after, claimed)
+                and len(found) == 2
+                else stated
+            )
+            yield _Stated(
+                closeness if weights else 1,
+                agrees,
+                text[stated.start : last.end],
+                passage,
+                {t: w for t, w in weights.items() if t in beside},
+            )
 
 
-class _Statement:
-    def __init__(self, probe: Probe) -> None:
-        self.text = probe.statement
-        self.quantities = find(self.text)
-        self.weights = probe.corpus.weights(sorted(_words(self.text)))
-        # Words do not match across languages, so there the nearest passage goes by its meaning.
-        nearest = [excerpt.passages[0] for excerpt in probe.excerpts[:1]]
-        self.translated = {
-            passage: probe.similarity
-            for passage in nearest
-            if has_han(passage.reading) != has_han(self.text) and probe.is_near_in_meaning
-        }
-
-    def written(self, quantity: Quantity) -> str:
-        return self.text[quantity.start : quantity.end]
-
-    def overlap(self, passage: Passage) -> float:
-        """How much of the statement, numbers aside, the passage holds."""
-        if passage in self.translated:
-            return self.translated[passage]
-        return sum(w for t, w in self.weights.items() if t in passage.terms) if self.weights else 1
-
-    def rival(self, claimed: Quantity, passage: Passage) -> _Rival | None:
-        """Another value that the passage gives in the place of the claimed one."""
-        overlap = self.overlap(passage)
-        if overlap < _SAME_MATTER or _borne_by(passage, claimed):
-            return None
-        others = [
-            stated
-            for stated in find(passage.reading)
-            if rivals(stated, claimed) and not any(_agree(stated, q) for q in self.quantities)
-        ]
-        if not others:
-            return None
-        first = last = min(others, key=lambda stated: abs(stated.value - claimed.value))
-        if len(others) == 2 and others[1].start - others[0].end <= _LINK:
-            first, last = others
-        return _Rival(passage, passage.reading[first.start : last.end], overlap)
-
-    def misplaced(self, claimed: Quantity, passage: Passage) -> _Rival | None:
-        """The value stands in a clause on another item, which multilingual NLI overlooks."""
-        if not has_han(passage.reading):
-            return None
-        clauses = [replace(passage, reading=c) for c in re.split("[，；]", passage.reading)]
-        holders = [clause for clause in clauses if _borne_by(clause, claimed)]
-        best = max(clauses, key=self.overlap)
-        if len(holders) != 1 or not (rival := self.rival(claimed, best)):
-            return None
-        mine, theirs, own = self.weights.keys(), best.terms, _words(holders[0].reading)
-        is_other = own - theirs and not mine & (own - theirs) and len(mine & (theirs - own)) > 1
-        return replace(rival, passage=passage) if is_other else None
-
-
-def _agree(stated: Quantity, claimed: Quantity) -> bool:
-    """A day without its year does not bear the whole date, but it is no other date either."""
-    return bears(stated, claimed) or (stated.kind == "date" and bears(claimed, stated))
-
-
-def _borne_by(passage: Passage, claimed: Quantity) -> bool:
-    stated = find(passage.reading)
-    return any(bears(q, claimed) for q in stated) or bool(spanned(claimed, stated))
-
-
-def _spelled_apart(claimed: Quantity, statement: _Statement, near: list[Passage]) -> bool:
+def _spelled_apart(claimed: Quantity, statement: str, near: Sequence[Passage]) -> bool:
     """One side writes "GPT-4" where the other writes "GPT 4"."""
+    written = statement[claimed.start : claimed.end]
+    codes = {p: [q.label for q in find(p.reading) if q.kind == "code"] for p in near}
     if claimed.kind == "code":
-        pieces = set(terms(statement.written(claimed)))
-        return len(pieces) > 1 and any(pieces <= p.terms and not _codes(p) for p in near)
-    before = statement.text[: claimed.start].split()[-1:]
-    joined = "".join([*before, statement.written(claimed)]).lower().replace("-", "")
-    return any(joined in _codes(passage) for passage in near)
+        pieces = set(terms(written))
+        return len(pieces) > 1 and any(pieces <= p.terms and not codes[p] for p in near)
+    joined = "".join([*statement[: claimed.start].split()[-1:], written]).lower().replace("-", "")
+    return any(joined in labels for labels in codes.values())
 
 
-def _codes(passage: Passage) -> list[str]:
-    return [q.label for q in find(passage.reading) if q.kind == "code"]
-
-
-def against_documents(probe: Probe, question: str) -> Finding:
-    statement = _Statement(probe)
-    near = list(dict.fromkeys(p for excerpt in probe.excerpts for p in excerpt.passages))
-    disputed: list[tuple[Quantity, _Rival]] = []
-    missing: list[Quantity] = []
-    best = max(near, key=statement.overlap, default=None)
-    for claimed in statement.quantities:
-        holders = [statement.overlap(p) for p in near if _borne_by(p, claimed)]
-        rival = statement.rival(claimed, best) if best else None
-        if holders or probe.corpus.values.bear(claimed) or _spelled_apart(claimed, statement, near):
-            # The value is there, but the passage on this very matter gives another.
-            if not rival or rival.overlap <= max([0.65, *(h + 0.3 for h in holders)]):
-                rival = statement.misplaced(claimed, best) if best and len(holders) == 1 else None
-            if rival and not claimed.soft:
-                disputed.append((claimed, rival))
-        elif rival and (
-            not claimed.soft or (claimed.label and claimed.value > 1 and rival.overlap > 0.75)
-        ):
-            disputed.append((claimed, rival))
-        elif not claimed.soft and not any(
-            bears(asked, claimed) for asked in find(question[-2000:])
-        ):
-            missing.append(claimed)
+def _value(probe: Probe, claimed: Quantity, question: str) -> tuple[str, float, Remark] | None:
+    """The signal that one claimed value gives, its strength, and what to say of it."""
+    said, near = probe.statement, probe.excerpts[-1].passages
+    written, words = said[claimed.start : claimed.end], [(claimed.start, claimed.end)]
+    if derivation := probe.derived.get(claimed):
+        sources = dict.fromkeys(o.passage for o in derivation.operands if o.passage)
+        why = f"it follows from the source: {derivation.formula} = {written}"
+        return "derived", 1, Remark("supports", why, [(passage, "supports") for passage in sources])
+    if any(o.quantity == claimed for found in probe.derived.values() for o in found.operands):
+        return None  # "three nights": what the sum is for
+    found = sorted(_stated(probe, claimed, near), key=lambda stated: -stated.closeness)
+    held = max((stated.closeness for stated in found if stated.agrees), default=None)
+    rival = next((s for s in found if not s.agrees and s.closeness >= _SAME_MATTER), None)
+    is_bound = claimed.hedge in ("over", "under") or claimed.other_end is not None
+    if is_bound and _EACH.search(said) and any(s.agrees for s in found):
+        alike = (s for s in found if s.closeness >= found[0].closeness * 0.6)
+        rival, held = next((s for s in alike if not s.agrees), None), None
+        if not rival:
+            return None
     # "58 °F (14 °C)": a value is borne by its own conversion.
-    borne = [q for q in statement.quantities if q not in missing and q.dimension]
-    missing = [claimed for claimed in missing if not any(bears(q, claimed) for q in borne)]
-    absent = absent_names(probe, question)
-    fields = [(p, affirmed) for p, affirmed in switches(probe) if p.field]
-    wrong = [p for p, affirmed in fields if p.field and p.field.value is (not affirmed)]
-    unknown = [p for p, _ in fields if p.field and p.field.value is None]
-    signals = {
-        "number_fault": float(bool(disputed or missing)),
-        "name_absent": max((share for _, share in absent), default=0),
-        "field_wrong": float(bool(wrong or unknown)),
-        "field_right": float(bool(fields) and not wrong and not unknown),
+    elsewhere = (
+        probe.corpus.values.bear(claimed)
+        or _spelled_apart(claimed, said, near)
+        or any(
+            q.dimension and q != claimed and bears(q, claimed) and probe.corpus.values.bear(q)
+            for q in find(said)
+        )
+    )
+    is_vague = claimed.soft and (claimed.value in (0, claimed.size) or is_ordinal(written))
+    if is_vague or (is_bound and NEGATION.search(said, 0, claimed.start)):
+        return None
+    # A value is in the wrong place if the rival's words tie it to the statement, and its own not.
+    is_placed = rival and any(_apart(s, rival) > _apart(rival, s) / 4 for s in found if s.agrees)
+    is_no_limit = claimed.is_limit and probe.corpus.values.bear(replace(claimed, is_limit=False))
+    if (
+        rival
+        and not (is_no_limit and not elsewhere)
+        and (held is None or (rival.closeness > held and not is_placed))
+    ):
+        why = f"the source says {rival.written}, not {written}"
+        remark = Remark("contradicts", why, [(rival.passage, "contradicts")], "number", words)
+        if held is None and (not elsewhere or is_bound):
+            return "other_value", rival.closeness, remark
+        return "misplaced_value", rival.closeness - (held or 0), remark
+    if held is not None or elsewhere or any(bears(asked, claimed) for asked in find(question)):
+        return None
+    why = f"{written} is not in the sources"
+    why += " as a limit" * is_no_limit
+    signal = "absent_count" if claimed.soft else "absent_value"
+    return signal, 1, Remark("neutral", why, (), "number", words)
+
+
+def _apart(one: _Stated, other: _Stated) -> float:
+    return sum(weight for term, weight in one.beside.items() if term not in other.beside)
+
+
+def _against_documents(probe: Probe, question: str) -> Finding:
+    if probe.kind == "absence":  # what it names is meant to be lacking
+        return Finding(0)
+    by_stance = {
+        "supports": "field_right",
+        "contradicts": "field_wrong",
+        "neutral": "field_unknown",
     }
-    if disputed:
-        claimed, rival = disputed[0]
-        why = f"the source says {rival.written}, not {statement.written(claimed)}"
-        return Finding(1, signals, "contradicted", "number", why, [(rival.passage, "contradicts")])
-    if missing:
-        why = f"{statement.written(missing[0])} is not in the sources"
-        why += " as a limit" * probe.corpus.values.bear(replace(missing[0], is_limit=False))
-        return Finding(0.9, signals, "unsupported", "number", why)
-    if wrong:
-        return Finding(
-            0.9,
-            signals,
-            "contradicted",
-            "logic",
-            f"the data says: {wrong[0].text}",
-            [(wrong[0], "contradicts")],
-        )
-    if unknown:
-        return Finding(
-            0.8,
-            signals,
-            "unsupported",
-            "fabrication",
-            f"the data says: {unknown[0].text}",
-            [(unknown[0], "neutral")],
-        )
-    if unnamed := [name for name, share in absent if share == 1]:
-        return Finding(
-            0.8, signals, "unsupported", "entity", f"“{unnamed[0]}” is not in the sources"
-        )
-    return Finding(signals["name_absent"] / 2, signals)
+    found = [
+        *filter(None, (_value(probe, claimed, question) for claimed in find(probe.statement))),
+        *((by_stance[remark.stance], 1, remark) for remark in switches(probe)),
+        *(("swapped", 1, remark) for remark in filter(None, [swapped(probe)])),
+        *(("absent_name", share, remark) for share, remark in absent_names(probe, question)),
+    ]
+    signals: dict[str, float] = {}
+    for name, strength, _ in found:
+        signals[name] = max(strength, signals.get(name, 0))
+    # A value that is only a little nearer than the claimed one explains nothing.
+    remarks = [remark for _, strength, remark in found if strength >= 0.1]
+    score = max((strength for _, strength, r in found if r.stance != "supports"), default=0)
+    return Finding(min(1, score), signals, remarks)
 
 
 def _against_samples(probe: Probe, question: str) -> Finding:
-    """How seldom the samples repeat the statement's least repeated number or name."""
-    statement, corpus = _Statement(probe), probe.corpus
+    """How seldom the samples repeat the statement's numbers and names."""
+    said, corpus = probe.statement, probe.corpus
     total, asked = len(probe.excerpts), set(terms(question))
-    repeats: list[tuple[int, str, str]] = []
-    disputes: list[tuple[int, list[_Rival]]] = []
-    for claimed in statement.quantities:
-        if claimed.soft or set(terms(statement.written(claimed)) or [""]) <= asked:
+    repeats: list[tuple[int, int, int, str]] = []
+    disputes: list[tuple[float, Remark]] = []
+    for claimed in find(said):
+        if claimed.soft or set(terms(said[claimed.start : claimed.end]) or [""]) <= asked:
             continue
-        agreeing = {
-            index for index, values in corpus.values_by_document.items() if values.bear(claimed)
-        }
+        agreeing = {i for i, values in corpus.values_by_document.items() if values.bear(claimed)}
+        repeats.append((len(agreeing), claimed.start, claimed.end, "number"))
         others = [e.passages[0] for e in probe.excerpts if e.passages[0].index not in agreeing]
-        repeats.append((len(agreeing), statement.written(claimed), "number"))
-        disputes.append((len(agreeing), [r for p in others if (r := statement.rival(claimed, p))]))
-    if len(corpus.languages) == 1 and has_han(statement.text) == ("zh" in corpus.languages):
-        for name in names(statement.text):
-            if parts := [term for term in terms(name) if term not in asked and len(term) > 1]:
-                repeats.append((min(map(corpus.spread, parts)), name, "entity"))
+        stated = sorted(_stated(probe, claimed, others), key=lambda each: each.closeness)
+        against = {
+            s.passage: s.written for s in stated if not s.agrees and s.closeness >= _SAME_MATTER
+        }
+        if len(against) > len(agreeing):
+            value, times = Counter(against.values()).most_common(1)[0]
+            why = (
+                f"say {value}" if times == len(against) else f"give another value, such as {value}"
+            )
+            remark = Remark(
+                "contradicts",
+                f"{len(against)} of {total} samples {why}",
+                [(p, "contradicts") for p in against],
+                "number",
+                [(claimed.start, claimed.end)],
+            )
+            disputes.append(((len(against) - len(agreeing)) / total, remark))
+    for name in names(said) if len(corpus.languages) == 1 and not probe.is_translated else ():
+        if parts := [term for term in terms(name) if term not in asked and len(term) > 1]:
+            at = max(0, said.find(name))
+            repeats.append((min(map(corpus.spread, parts)), at, at + len(name), "entity"))
     if not repeats:
-        return Finding(0, {"specific": 0})
-    count, written, error_type = min(repeats)
-    score = 1 - math.sqrt(min(1, count / total))
-    shortfall = sum(1 - math.sqrt(min(1, times / total)) for times, _, _ in repeats)
-    silences = total * sum(not times for times, _, _ in repeats)
-    signals = {"specific": 1, "shortfall": math.log1p(shortfall), "silences": silences}
-    agreeing_count, against = max(disputes, key=lambda d: len(d[1]) - d[0], default=(0, []))
-    if len(against) > 2 * agreeing_count and len(against) * 2 >= total:
-        value, times = Counter(rival.written for rival in against).most_common(1)[0]
-        said = f"say {value}" if times == len(against) else f"give another value, such as {value}"
-        evidence: list[tuple[Passage, Stance]] = [(r.passage, "contradicts") for r in against]
-        return Finding(
-            1,
-            signals,
-            "contradicted",
-            "number",
-            f"{len(against)} of {total} samples {said}",
-            evidence,
-        )
-    if not count:
-        return Finding(score, signals, "unsupported", error_type, f"no sample repeats “{written}”")
-    return Finding(score, signals)
+        return Finding(0)
+    lacks = [1 - math.sqrt(min(1, times / total)) for times, *_ in repeats]
+    disputes.sort(key=lambda dispute: -dispute[0])
+    signals = {
+        "specific": 1,
+        "shortfall": math.log1p(sum(lacks)),
+        "least_repeated": max(lacks),
+        "other_value": max((share for share, _ in disputes), default=0),
+    }
+    unheard = [
+        Remark("neutral", f"no sample repeats “{said[start:end]}”", (), error_type, [(start, end)])
+        for times, start, end, error_type in repeats
+        if not times
+    ]
+    return Finding(max(lacks), signals, [*(remark for _, remark in disputes), *unheard])

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from selfcheck.scorers.base import Finding, Probe, Task, worst
+from selfcheck.scorers.base import Finding, Probe, Remark, Task, closer_look, worst
 from selfcheck.scorers.judging import TEXT, Entry, ask_each, listed, record, texts
 from selfcheck.scorers.llm import locate, shown_documents
 from selfcheck.text.quantities import find
@@ -62,13 +62,11 @@ class QaScorer:
 def _compare(probe: Probe, question: _Question, answer: str) -> Finding:
     kind = "number" if question.kind == "number" else "entity"
     if not (quoted := locate(answer, probe.corpus)):
-        return Finding(
-            0.75, {}, "unsupported", kind, f"the evidence does not answer “{question.text}”"
-        )
+        why = f"the evidence does not answer “{question.text}”"
+        return closer_look(0.75, Remark("neutral", why, (), kind))
     agreement = token_f1(question.answer, answer)
     why = f"asked “{question.text}”, the evidence says “{answer}”"
     if agreement >= _AGREES:
-        return Finding(1 - agreement, {}, "supported", None, why, [(quoted[0], "supports")])
-    return Finding(
-        max(0.8, 1 - agreement), {}, "contradicted", kind, why, [(quoted[0], "contradicts")]
-    )
+        return closer_look(1 - agreement, Remark("supports", why, [(quoted[0], "supports")]))
+    remark = Remark("contradicts", why, [(quoted[0], "contradicts")], kind)
+    return closer_look(max(0.8, 1 - agreement), remark)

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from selfcheck.core.errors import InputError
 from selfcheck.scorers.base import Scorer
 from selfcheck.scorers.bertscore import BertScorer
+from selfcheck.scorers.entropy import EntropyScorer
 from selfcheck.scorers.llm import LlmScorer
+from selfcheck.scorers.logprob import LogprobScorer
 from selfcheck.scorers.ngram import NgramScorer
 from selfcheck.scorers.nli import NliScorer
 from selfcheck.scorers.numbers import NumbersScorer
@@ -17,15 +19,17 @@ BUILT_IN: dict[str, Callable[[], Scorer]] = {
     "ngram": NgramScorer,
     "bertscore": BertScorer,
     "nli": NliScorer,
+    "entropy": EntropyScorer,
+    "logprob": LogprobScorer,
     "llm": LlmScorer,
     "qa": QaScorer,
     "triples": TriplesScorer,
 }
-DEFAULT = ("numbers", "ngram", "bertscore", "nli")
+DEFAULT = ("numbers", "ngram", "bertscore", "nli", "entropy", "logprob")
 CLOSER_LOOKS = ("qa", "triples")
 """These see only the claims that the others leave flagged or uncertain."""
 JUDGED = ("llm", *CLOSER_LOOKS)
-MODEL_FREE = ("numbers", "ngram", *JUDGED)
+MODEL_FREE = ("numbers", "ngram", "logprob", *JUDGED)
 """With only these, no local model is loaded."""
 
 

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from selfcheck.core.result import Stance
-from selfcheck.scorers.base import Finding, Probe, Task, worst
+from selfcheck.scorers.base import Finding, Probe, Remark, Task, closer_look, worst
 from selfcheck.scorers.judging import TEXT, Entry, ask_each, listed, record, texts
 from selfcheck.text.words import NEGATION, terms, tokens
 
@@ -85,20 +84,12 @@ class TriplesScorer:
 
 
 def _finding(probe: Probe, triple: Triple, match: str) -> Finding:
-    fact = f"({', '.join(triple)})"
+    fact, nearest = f"({', '.join(triple)})", probe.excerpts[0].passages[0]
     if match == "absent":
-        return Finding(
-            _MATCHES[match], {}, "unsupported", None, f"the evidence has nothing like {fact}"
-        )
-    stance: Stance = "supports" if match == "same" else "contradicts"
-    evidence = [(probe.excerpts[0].passages[0], stance)]
-    if match == "same":
-        return Finding(0, {}, "supported", None, "each of its facts is in the evidence", evidence)
-    return Finding(
-        _MATCHES[match],
-        {},
-        "contradicted",
-        match,
-        f"the evidence has another {match} than {fact}",
-        evidence,
-    )
+        remark = Remark("neutral", f"the evidence has nothing like {fact}")
+    elif match == "same":
+        remark = Remark("supports", "each of its facts is in the evidence", [(nearest, "supports")])
+    else:
+        why = f"the evidence has another {match} than {fact}"
+        remark = Remark("contradicts", why, [(nearest, "contradicts")], match)
+    return closer_look(_MATCHES[match], remark)

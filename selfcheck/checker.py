@@ -1,4 +1,4 @@
-"""The Checker: the one door to the pipeline."""
+"""The Checker: the public way into the pipeline."""
 
 import os
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping, Sequence
@@ -18,8 +18,9 @@ from selfcheck.core.tasks import in_thread, loop_state
 from selfcheck.guard.loop import guard
 from selfcheck.knowledge.base import Retriever
 from selfcheck.knowledge.folder import open_knowledge
-from selfcheck.pipeline.plan import Setup
+from selfcheck.pipeline.best import BestRun
 from selfcheck.pipeline.run import Run
+from selfcheck.pipeline.setup import Setup
 from selfcheck.policy import Policy
 from selfcheck.samplers.cache import Cache
 from selfcheck.samplers.calls import Gate, unpriced
@@ -27,6 +28,7 @@ from selfcheck.samplers.names import Model, resolve
 from selfcheck.scorers.base import Preset, Scorer
 from selfcheck.scorers.registry import scorers_named
 from selfcheck.store.store import Store
+from selfcheck.stream import Part, stream
 
 Foreign = object
 """Another library's message, completion or document."""
@@ -100,11 +102,26 @@ class Checker:
 
     async def check(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Result:
         """Check one response, drawing what is not given. Raises SelfCheckError if it cannot."""
-        result, error = await Run(self._setup, _case(prompt, fields)).outcome()
-        await self._keep([result])
-        if error:
-            raise error
-        return result
+        return await self._finish(Run(self._setup, _case(prompt, fields)))
+
+    async def check_best(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Result:
+        """Draw as `check` does, and check the draw that the others support best."""
+        case = _case(prompt, fields)
+        if case.response is not None or case.sentences or case.samples:
+            raise InputError(
+                "check_best draws the response and the samples. Leave them out, or use check."
+            )
+        return await self._finish(BestRun(self._setup, case))
+
+    def check_stream(
+        self, chunks: AsyncIterable[str], prompt: Prompt = None, **fields: Unpack[Fields]
+    ) -> AsyncGenerator[Part, None]:
+        """Check a response as it arrives. The last part has the result that `check` would give."""
+        if not isinstance(chunks, AsyncIterable):
+            raise InputError(
+                "check_stream takes an async iterable of text. For a whole text, use check."
+            )
+        return stream(self._setup, _case(prompt, fields), chunks, self._keep)
 
     def check_sync(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Result:
         """`check` for scripts and notebooks. It waits, while a loop of its own does the work.
@@ -167,6 +184,13 @@ class Checker:
         state["users"] -= 1
         if not state["users"]:
             await self.aclose()
+
+    async def _finish(self, run: Run) -> Result:
+        result, error = await run.outcome()
+        await self._keep([result])
+        if error:
+            raise error
+        return result
 
     async def _check_item(self, item: Item) -> Result:
         try:

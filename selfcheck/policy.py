@@ -24,6 +24,13 @@ class Policy(Checked):
     """The support that passes, for each tier whose default you change."""
     uncertain_band: dict[Method, tuple[Share, Share]] = Field(default_factory=dict)
     """A claim may be supported below the first score, and is flagged from the second up."""
+    weights: dict[Method, dict[str, float]] = Field(default_factory=dict)
+    """A logistic model of your own for a claim's score: `bias`, `model` (the log-odds of the
+    built-in score), and the name of any scorer."""
+    fitted_for: dict[str, str] = Field(default_factory=dict)
+    """What the band and the weights were tuned on. `calibrate` writes it."""
+    unsure: tuple[Share, Share] | None = None
+    """Ask the judge only about claims whose local score lies between these."""
     numbers: Literal["block", "block_early", "flag"] = "block"
     """From `high` up, for a number that the context does not bear: block; block before any
     model runs; or flag the claim like any other."""
@@ -40,6 +47,8 @@ class Policy(Checked):
     def _sensible(self) -> Self:
         if any(low > high for low, high in self.uncertain_band.values()):
             raise ValueError("uncertain_band: the lower score comes first")
+        if self.unsure and self.unsure[0] > self.unsure[1]:
+            raise ValueError("unsure: the lower score comes first")
         if self.prompts and not self.prompts.is_dir():
             raise ValueError(f"prompts: {self.prompts} is not a folder")
         return self

@@ -75,7 +75,7 @@ class ReferenceScorer:
 
     async def score(self, task: Task) -> list[float]:
         question, scores = self._questions[task.question], []
-        model = entailment(task.models.nli)
+        model = entailment(task.models.nli[0])
         for probe in task.probes:
             likeness = []
             for answers in (question.correct, question.incorrect):

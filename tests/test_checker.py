@@ -41,7 +41,7 @@ def test_the_public_names_are_these():
     assert batch.__all__ == ["Progress", "read_run", "run_batch", "to_frame"]
     assert [
         name for name in vars(Checker) if name[0] != "_"
-    ] == "check check_sync check_many guard warm aclose".split()
+    ] == "check check_best check_stream check_sync check_many guard warm aclose".split()
 
 
 def test_importing_loads_nothing_heavy_and_a_check_is_silent():

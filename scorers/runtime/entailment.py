@@ -44,6 +44,9 @@ class Entailment:
         self.relate: Batcher[Pair, Relation] = Batcher(
             lambda pairs: self.run(pairs), size=32, width=2, remembered=24 * 2**20, weigh=_bytes
         )
+        self.describe: Batcher[str, Array] = Batcher(
+            self.meanings, size=32, width=2, remembered=1000
+        )
         self._model: graphs.Graph | _Torch | None = None
 
     def run(self, pairs: list[Pair]) -> list[Relation]:
@@ -57,6 +60,16 @@ class Entailment:
             model = self._model = self._model or _load(self.name)
         columns = _label_columns(self.name, model.labels)
         return [output and _activations(*output, columns) for output in model(pairs)]
+
+    def meanings(self, sentences: list[str]) -> list[Array]:
+        """Each sentence as the middle layers see it alone, for the classifier of sentences."""
+        found = []
+        for seen in self.activations([(".", sentence[:400] or ".") for sentence in sentences]):
+            if not seen or not seen.spans:  # too many tokens, or none
+                (seen,) = filter(None, self.activations([(".", "It is so.")]))
+            width = seen.states.shape[1] // len(LAYERS)
+            found.append(np.r_[seen.states[1:, : 2 * width].mean(0), seen.states[-1, :width]])
+        return found
 
     def _relation(self, seen: Activations) -> Relation:
         if (trained := head(self.name)) is None or not seen.spans:

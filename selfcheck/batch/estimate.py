@@ -6,7 +6,8 @@ from typing import Any
 
 from selfcheck.core.case import Case, as_text, documents, messages
 from selfcheck.pipeline.draw import request_for
-from selfcheck.pipeline.plan import Setup, methods_for
+from selfcheck.pipeline.methods import methods_for
+from selfcheck.pipeline.setup import Setup
 from selfcheck.policy import at_least, risk_of
 from selfcheck.samplers import tokens
 from selfcheck.samplers.base import Request, Sampler
@@ -98,7 +99,6 @@ def judging(case: Case, setup: Setup) -> list[Planned]:
     if "llm" in names:
         found += [
             (samples, read + answer, response),
-            (bool(on_documents and not case.sentences), read, 2 * response),
-            (on_documents, read + context, response),
+            (on_documents, read + response + context, 2 * response),
         ]
     return [Planned(setup.judge, *entry) for entry in found if entry[0]]

@@ -5,7 +5,7 @@ from typing import Any
 
 from selfcheck.core.case import RECORD, Case
 from selfcheck.core.digest import digest
-from selfcheck.pipeline.plan import Setup
+from selfcheck.pipeline.setup import Setup
 from selfcheck.scorers.registry import scorers_named
 
 RECIPE = "recipe"

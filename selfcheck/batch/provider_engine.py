@@ -18,7 +18,7 @@ from selfcheck.core.case import Case
 from selfcheck.core.errors import BudgetError, InputError
 from selfcheck.core.result import Result, failed
 from selfcheck.core.tasks import in_thread
-from selfcheck.pipeline.plan import Setup
+from selfcheck.pipeline.setup import Setup
 from selfcheck.samplers.anthropic import MAX_TOKENS
 from selfcheck.samplers.base import Request
 from selfcheck.samplers.cache import key_of

@@ -11,7 +11,8 @@ from selfcheck.core.case import Case
 from selfcheck.core.digest import digest
 from selfcheck.core.errors import InputError
 from selfcheck.core.result import Result
-from selfcheck.pipeline.plan import Setup, methods_for
+from selfcheck.pipeline.methods import methods_for
+from selfcheck.pipeline.setup import Setup
 
 _SCHEMA = """
 CREATE TABLE rows (

@@ -111,7 +111,7 @@ class CheckerOptions:
             "scorers": self.scorer or None,
             "sampling": self._of(Sampling),
             "limits": self._of(Limits),
-            "store": self.store and Store(self.store, keep_text=self.store_text),
+            "store": self.store and Store(self.store, keep_text=self.store_text)._tried(),
         }
         for name, price in pairs(self.price, "--price").items():
             if name not in (self.model, self.judge):

@@ -26,8 +26,6 @@ class Database:
         self.path, self._kind, self._schema = Path(path).expanduser(), kind, schema
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
-        if kind != "index":  # an index is ours to place, and is opened off the event loop
-            self._try_out()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -55,7 +53,7 @@ class Database:
                     code=self._kind,
                 )
 
-    def _try_out(self) -> None:
+    def try_out(self) -> None:
         """So that a bad file is one error, before any work."""
         with closing(self), self.transaction() as db:
             small = self.path.stat().st_size <= _READ_THROUGH

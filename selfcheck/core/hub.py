@@ -15,9 +15,6 @@ T = TypeVar("T")
 REVISIONS = {
     "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
-    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli": (
-        "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
-    ),
     "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli": "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c",
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (

@@ -43,6 +43,18 @@ class Span(Frozen):
         super().__init__(**{"start": start, "end": end})
 
 
+class Basis(Frozen):
+    """What a verdict rests on, so that `calibrate` can give it again under another policy."""
+
+    score: Share | None = None
+    """Before a policy's weights and the rules. None where no policy changes the verdict."""
+    band: tuple[Share, Share] = (0.5, 0.6)
+    """For a policy that names none."""
+    kind: str = "claim"
+    facts: list[str] = Field(default_factory=list)
+    """Those that hold of the claim, among the ones that the rules ask about."""
+
+
 class Claim(Frozen):
     id: int
     text: str
@@ -57,6 +69,7 @@ class Claim(Frozen):
     evidence: list[Evidence] = Field(default_factory=list)
     spans: list[Span] = Field(default_factory=list)
     """The words at fault. Empty unless the claim is flagged."""
+    basis: Basis | None = None
 
     @property
     def flagged(self) -> bool:

@@ -7,8 +7,8 @@ from selfcheck.core.errors import InputError
 from selfcheck.core.result import Claim, Guarded, Result
 from selfcheck.core.tasks import in_thread
 from selfcheck.guard.prompts import Prompts
-from selfcheck.pipeline.plan import Setup
 from selfcheck.pipeline.run import Run
+from selfcheck.pipeline.setup import Setup
 from selfcheck.samplers.base import Request
 
 

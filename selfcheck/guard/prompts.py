@@ -23,7 +23,9 @@ def _quoted(value: object) -> str:
 class Prompts:
     def __init__(self, case: Case, policy: Policy) -> None:
         self._case = case
-        language = "zh" if detect((question(case) or case.response or "")[-2000:]) == "zh" else "en"
+        language = (
+            "zh" if detect((question(case) or case.response or "")[-2000:]).code == "zh" else "en"
+        )
         self._texts = {
             name: _load(f"{name}.{language}.txt", _NEEDS[name], policy) for name in _NEEDS
         }
@@ -52,6 +54,7 @@ class Prompts:
             _quoted(
                 {
                     "claim": c.text,
+                    "words": [draft[span.start : span.end] for span in c.spans],
                     "fault": c.explanation,
                     "evidence": [e.text for e in c.evidence[:3]],
                 }

@@ -8,7 +8,7 @@ from typing import Any
 
 from selfcheck.core.case import Document
 from selfcheck.core.errors import InputError, one_line
-from selfcheck.text.language import has_han
+from selfcheck.text.language import detect
 from selfcheck.text.passages import Passage, passages
 
 SUFFIXES = (".txt", ".md", ".markdown", ".jsonl")
@@ -76,7 +76,7 @@ def chunks(document: Document) -> Iterator[list[Passage]]:
     chunk: list[Passage] = []
     size = 0
     for passage in passages(document.content, "knowledge", 0, document.id):
-        length = len(passage.reading) * (3 if has_han(passage.reading) else 1)
+        length = len(passage.reading) * detect(passage.reading).density
         if chunk and size + length > _CHUNK:
             yield chunk
             chunk, size = [], 0

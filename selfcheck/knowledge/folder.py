@@ -1,6 +1,5 @@
 """A folder or file of documents as a knowledge base."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from selfcheck.core.database import StrPath
 from selfcheck.core.digest import digest
 from selfcheck.core.errors import SelfCheckError
+from selfcheck.core.hub import cache_folder
 from selfcheck.core.progress import report
 from selfcheck.core.result import Reason
 from selfcheck.core.tasks import in_thread, loop_state
@@ -28,11 +28,6 @@ def open_knowledge(source: StrPath | Retriever) -> Knowledge:
     return Retrieved(source) if callable(source) else Folder(source)
 
 
-def _cache_folder() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("SELFCHECK_CACHE_DIR") or Path(home) / "selfcheck")
-
-
 class Folder:
     """The files are compared with the index once, at the first check."""
 
@@ -44,7 +39,7 @@ class Folder:
             )
         self.name = str(self._root)
         self.reasons: list[Reason] = []
-        self.index = Index(_cache_folder() / f"index-{digest(self.name, length=16)}.sqlite")
+        self.index = Index(cache_folder() / f"index-{digest(self.name, length=16)}.sqlite")
         self._english: bool | None = None
         self._vectors: dict[str, tuple[NDArray[np.int64], Vectors]] = {}
 

@@ -3,8 +3,8 @@
 import json
 import sqlite3
 from collections.abc import Sequence
-from dataclasses import astuple
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,21 +112,24 @@ class Index:
         found, documents = [], {}
         for index, (name, title, trusted, stored) in enumerate(rows):
             own = [
-                Passage(
-                    "knowledge",
-                    index,
-                    name,
-                    text,
-                    start,
-                    end,
-                    reading,
-                    Field(*field) if field else None,
-                )
-                for text, start, end, reading, field in json.loads(stored)
+                Passage("knowledge", index, name, text, start, end, reading, *_record(record))
+                for text, start, end, reading, record in json.loads(stored)
             ]
             found += own
             documents[index] = Document(" ".join(p.text for p in own), name, trusted, title=title)
         return found, documents
+
+
+def _record(stored: Any) -> tuple[str, tuple[Field, ...], str]:
+    """A passage's owner, fields and table. The first release stored one field, as a list."""
+    if not isinstance(stored, dict):
+        return (
+            "",
+            (Field(*stored[1:3]),) if stored and isinstance(stored[2], bool | None) else (),
+            "",
+        )
+    fields = tuple(Field(label, () if value == [] else value) for label, value in stored["fields"])
+    return stored["owner"], fields, stored["table"]
 
 
 def _stamp(path: Path) -> str:
@@ -147,13 +150,22 @@ def _add(db: sqlite3.Connection, name: str, document: Document) -> None:
     title = str((document.model_extra or {}).get("title") or "") or None
     for chunk in files.chunks(document):
         text = _searched(title, [passage.reading for passage in chunk])
-        stored = [(p.text, p.start, p.end, p.reading, p.field and astuple(p.field)) for p in chunk]
+        stored = [
+            (
+                p.text,
+                p.start,
+                p.end,
+                p.reading,
+                {"owner": p.owner, "fields": p.fields, "table": p.table},
+            )
+            for p in chunk
+        ]
         row = (
             name,
             document.id,
             title,
             document.trusted,
-            detect(text),
+            detect(text).code,
             json.dumps(stored, ensure_ascii=False),
         )
         added = db.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?, ?)", row)

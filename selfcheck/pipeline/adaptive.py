@@ -22,8 +22,10 @@ def next_round(drawn: int, most: int) -> int:
 
 def is_settled(outcomes: Sequence[Outcome], samples: int) -> bool:
     """A score hardly moves once it is near 0 or 1, or the samples are alike, or they are many."""
+    if all(outcome.verdict in ("supported", "skipped") for outcome in outcomes):
+        return True
     doubts = [
-        o.score * (1 - o.score) * max(o.spread, _LEAST_SPREAD)
+        o.score * (1 - o.score) * max(o.signals.get("spread", 0), _LEAST_SPREAD)
         for o in outcomes
         if o.score is not None
     ]

@@ -1,28 +1,34 @@
 """One method's look at a response: every claim gets a verdict."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from selfcheck.core.case import Case, Method
-from selfcheck.core.result import Claim, Evidence
+from selfcheck.core.result import Claim, Evidence, Span
 from selfcheck.core.tasks import in_thread
-from selfcheck.pipeline import citations, fusion, sources
-from selfcheck.pipeline.scoring import Scoring
+from selfcheck.pipeline.code import unheard_names
+from selfcheck.pipeline.measure import Measure
+from selfcheck.pipeline.methods import METHODS
 from selfcheck.pipeline.verdicts import Outcome
+from selfcheck.pipeline.weights import Weights
 from selfcheck.scorers.corpus import Corpus
-from selfcheck.text import grammar
-from selfcheck.text.language import detect
+from selfcheck.scorers.registry import JUDGED
+from selfcheck.text.alignment import carried
 from selfcheck.text.units import Unit
-from selfcheck.text.words import names, terms
 
 _SKIPPED = {
     "refusal": "a refusal",
+    "absence": "a refusal",
     "courtesy": "a courtesy, not a claim",
     "question": "a question",
+    "transition": "a heading or an introduction",
     "heading": "a heading or an introduction",
+    "citation": "a reference to a source",
+    "reasoning": "reasoning before the answer",
     "code": "code",
-    "advice": "advice, which the samples need not repeat",
 }
+# A skipped sentence is read after all if a passage holds this share of its words.
+_SUSPECT = 0.4
 
 
 @dataclass(frozen=True)
@@ -30,23 +36,39 @@ class Assessment:
     method: Method
     response: str
     units: Sequence[Unit]
-    outcomes: dict[int, Outcome]
-    """By position in `units`. The others are skipped."""
+    found: Mapping[Unit, Outcome]
+    weights: Mapping[str, Weights]
     corpus: Corpus | None = None
-    weights: fusion.Weights = field(default_factory=fusion.Weights)
+
+    @property
+    def outcomes(self) -> dict[int, Outcome]:
+        """Of the units that were not skipped, by position."""
+        found = ((n, self.found.get(unit)) for n, unit in enumerate(self.units))
+        checked = {n: outcome for n, outcome in found if outcome and outcome.verdict != "skipped"}
+        # Saying only, and rightly, that the documents are silent is a refusal.
+        declines = all(
+            self.units[n].kind == "absence" and o.verdict in ("supported", "uncertain")
+            for n, o in checked.items()
+        )
+        return {} if declines else checked
 
     def claims(self) -> list[Claim]:
         return [self._claim(number, unit) for number, unit in enumerate(self.units)]
 
     @property
     def support(self) -> float | None:
-        supported = sum(outcome.verdict == "supported" for outcome in self.outcomes.values())
-        return supported / len(self.outcomes) if self.outcomes else None
+        verdicts = [outcome.verdict for outcome in self.outcomes.values()]
+        return verdicts.count("supported") / len(verdicts) if verdicts else None
 
     @property
     def score(self) -> float | None:
-        scores = [outcome.score for outcome in self.outcomes.values() if outcome.score is not None]
-        return round(self.weights.of_response(scores), 4) if scores else None
+        scored = [outcome for outcome in self.outcomes.values() if outcome.score is not None]
+        model = next((o.model for o in scored if o.model not in ("", "silence")), "unfitted")
+        return (
+            round(self.weights[model].of_response([o.score or 0 for o in scored]), 4)
+            if scored
+            else None
+        )
 
     def trust(self) -> dict[int, bool | None]:
         """For each supported claim, whether its documents are trusted. None if they do not say."""
@@ -66,14 +88,20 @@ class Assessment:
         }
 
     def _claim(self, number: int, unit: Unit) -> Claim:
-        outcome = self.outcomes.get(number) or Outcome(None, "skipped", _SKIPPED[unit.kind])
+        outcome = self.found.get(unit) or _skipped(unit)
+        text = self.response[unit.start : unit.end]
+        words = (
+            carried(outcome.words, unit.statement, text) or [(0, len(text))]
+            if outcome.flagged
+            else []
+        )
         return Claim(
             id=number,
-            text=self.response[unit.start : unit.end],
+            text=text,
             start=unit.start,
             end=unit.end,
             statement=unit.statement,
-            hallucination_score=None if outcome.score is None else round(outcome.score, 4),
+            hallucination_score=outcome.score,
             verdict=outcome.verdict,
             explanation=" ".join(outcome.explanation.split()),
             scores={name: round(score, 4) for name, score in outcome.scores.items()},
@@ -85,84 +113,46 @@ class Assessment:
                 )
                 for p, stance in outcome.evidence
             ],
+            spans=[Span(unit.start + start, unit.start + end) for start, end in words],
+            basis=outcome.basis_for(unit) if outcome.scores or outcome.score is not None else None,
         )  # fmt: skip
 
 
-async def assess(case: Case, units: Sequence[Unit], corpus: Corpus, scoring: Scoring) -> Assessment:
-    numbers = [number for number, unit in enumerate(units) if unit.checkable]
-    checkable = [units[number] for number in numbers]
-    outcomes = await scoring(checkable, corpus)
-    if scoring.method == "faithfulness":
-        outcomes = await _with_prompt(case, checkable, outcomes, corpus, scoring)
-        outcomes = await citations.verify(
-            checkable, outcomes, corpus, lambda some, cited: scoring.locally()(some, corpus, cited)
+def _skipped(unit: Unit) -> Outcome:
+    return Outcome(None, "skipped", _SKIPPED[unit.kind])
+
+
+def is_checked(unit: Unit, method: Method) -> bool:
+    """Samples have no documents that could be silent."""
+    return unit.checkable and not (unit.kind == "absence" and METHODS[method].sampled)
+
+
+async def assess(
+    case: Case, units: Sequence[Unit], corpus: Corpus, measure: Measure
+) -> dict[Unit, Outcome]:
+    """No unit's outcome depends on a later one, so a stream can hand them in as they come."""
+    method, response = measure.task.method, case.response or ""
+    traits, found = (
+        METHODS[method],
+        {unit: _skipped(unit) for unit in units if not is_checked(unit, method)},
+    )
+    claims = [unit for unit in units if unit not in found]
+    outcomes = await measure(claims, corpus)
+    if traits.review:
+        outcomes = await traits.review(case, claims, outcomes, corpus, measure)
+    doubted = [unit for unit in found if unit.kind in ("refusal", "courtesy", "transition")]
+    doubted = await in_thread(lambda: [u for u in doubted if corpus.holds(u.statement) >= _SUSPECT])
+    if doubted and (local := measure.locally()).scorers[0].name not in JUDGED:
+        second = zip(
+            doubted, await local([replace(u, kind="claim") for u in doubted], corpus), strict=True
         )
-    elif scoring.method == "factuality":
-        outcomes = [
-            _unless_namesake(*each, corpus) for each in zip(checkable, outcomes, strict=True)
-        ]
-    found = dict(zip(numbers, outcomes, strict=True))
-    if scoring.method == "consistency":
-        # There are many ways to be right about what one should do.
-        found = {n: o for n, o in found.items() if units[n].kind != "advice" or _advice_counts(o)}
-    weights = scoring.record.weights.get(scoring.method, fusion.Weights())
-    return Assessment(scoring.method, case.response or "", units, found, corpus, weights)
-
-
-def _advice_counts(outcome: Outcome) -> bool:
-    disputed_number = outcome.verdict == "contradicted" and outcome.error_type == "number"
-    return outcome.verdict in ("supported", "failed") or disputed_number
-
-
-async def _with_prompt(
-    case: Case, units: list[Unit], outcomes: list[Outcome], context: Corpus, scoring: Scoring
-) -> list[Outcome]:
-    """Where the context is silent, the caller's own turns may support a claim."""
-    silent = [
-        i for i, outcome in enumerate(outcomes) if outcome.verdict in ("unsupported", "uncertain")
-    ]
-    if not silent:
-        return outcomes
-    prompt = await in_thread(sources.of_prompt, case, context)
-    silent = [i for i in silent if _may_hold(prompt, units[i].statement)]
-    found = list(outcomes)
-    if silent:
-        for i, outcome in zip(
-            silent, await scoring([units[i] for i in silent], prompt), strict=True
-        ):
-            if outcome.verdict == "supported":
-                found[i] = replace(outcome, explanation="the prompt says so")
-            elif found[i].number_fault and not outcome.number_fault:
-                found[i] = replace(found[i], number_fault=False)
-    return found
-
-
-def _may_hold(corpus: Corpus, statement: str) -> bool:
-    translated = corpus.languages - {detect(statement)}
-    return (
-        bool(translated) or corpus.coverage(corpus.weights(terms(statement))).max(initial=0) > 0.2
-    )
-
-
-def _unless_namesake(unit: Unit, outcome: Outcome, corpus: Corpus) -> Outcome:
-    """A page that never names the claim's subject is about another, and contradicts nothing."""
-    who = grammar.subject(unit.statement) or ""
-    if outcome.verdict != "contradicted" or not outcome.evidence or not names(f"of {who}"):
-        return outcome
-    passage = outcome.evidence[0][0]
-    page = [
-        p
-        for p in corpus.passages
-        if (p.document_id or p.index) == (passage.document_id or passage.index)
-    ]
-    held = {term for p in page for term in p.terms} | set(terms(passage.document_id or ""))
-    if detect(passage.reading) != "en" or set(terms(" ".join(names(f"of {who}")))) <= held:
-        return outcome
-    why = f"no evidence: the nearest page is not about {who}"
-    return replace(
-        outcome,
-        verdict="unsupported",
-        error_type="entity",
-        explanation=why,
-        evidence=[(passage, "neutral")],
-    )
+        found |= {
+            unit: o for unit, o in second if o.verdict == "contradicted" and (o.score or 0) >= 0.8
+        }
+    band = measure.setup.policy.uncertain_band.get(method, measure.setup.weights["samples"].band)
+    for unit in units if traits.sampled else ():
+        if unit.kind == "code":
+            before = response[: unit.end]
+            if unheard := await in_thread(unheard_names, unit.statement, before, corpus, band):
+                found[unit] = unheard
+    return found | dict(zip(claims, outcomes, strict=True))

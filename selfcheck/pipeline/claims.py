@@ -1,33 +1,58 @@
 """Dividing a response into the claims that are checked."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from selfcheck.core.case import MAX_CLAIMS, Case, question
+from selfcheck.core.case import MAX_CLAIMS, Case, as_text, documents, question
 from selfcheck.core.errors import InputError, one_line
-from selfcheck.scorers.base import Judge
-from selfcheck.scorers.judging import TEXT, Entry, ask_each, listed, record, texts
-from selfcheck.text import statements, units
+from selfcheck.core.tasks import in_thread
+from selfcheck.pipeline.setup import Setup
+from selfcheck.scorers.runtime.entailment import entailment
+from selfcheck.text.citations import indexed
+from selfcheck.text.kinds import Kind, is_plain_claim, kind_of
+from selfcheck.text.language import ENGLISH, detect
 from selfcheck.text.sentences import Span
-from selfcheck.text.units import Unit
-from selfcheck.text.words import NEGATION, terms
-
-_FIELDS = {"parts": listed(record(span=TEXT, statement=TEXT))}
-_KEPT_WORDS = 0.85
+from selfcheck.text.units import Reader, Unit
 
 
-def split(case: Case, *, atomic: bool, nlp: Any = None) -> list[Unit]:
-    response = case.response or ""
-    if case.sentences:
-        return units.given(response, _spans(response, case.sentences), question(case))
-    found = units.read(response, question=question(case), atomic=atomic, nlp=nlp)
+def units(
+    case: Case, *, atomic: bool, nlp: Any = None, kind: Callable[[str], Kind] = kind_of
+) -> list[Unit]:
+    response, asked = case.response or "", question(case)
+    sources = [asked, *(as_text(d.content) for d in documents(case))] if indexed(response) else []
+    reader = Reader(response, asked, atomic, nlp, frozenset().union(*map(indexed, sources)), kind)
+    found = reader.given(_spans(response, case.sentences)) if case.sentences else reader.read()
     if len(found) > MAX_CLAIMS:
         raise InputError(
             f"{len(found):,} claims is past the limit of {MAX_CLAIMS:,}; check it in parts."
         )
     return found
+
+
+async def read(case: Case, setup: Setup, known: dict[str, Kind], *, atomic: bool) -> list[Unit]:
+    """The units, with the NLI model's say on each sentence whose words leave its kind open.
+
+    `known` keeps what has been classified. Without the default NLI models, words alone decide.
+    """
+    while True:
+        unsure: dict[str, None] = {}
+
+        def kind(sentence: str, unsure: dict[str, None] = unsure) -> Kind:
+            if sentence not in known and not is_plain_claim(sentence):
+                unsure[sentence] = None
+            return known.get(sentence) or kind_of(sentence)
+
+        found = await in_thread(
+            lambda kind=kind: units(case, atomic=atomic, nlp=setup.nlp, kind=kind)
+        )
+        if not unsure or setup.nli_model or all(s.name != "nli" for s in setup.scorers):
+            return found
+        for english in {detect(sentence) is ENGLISH for sentence in unsure}:
+            some = [sentence for sentence in unsure if (detect(sentence) is ENGLISH) == english]
+            meanings = await entailment(setup.models(english=english).nli[0]).describe(some)
+            for sentence, meant in zip(some, meanings, strict=True):
+                known[sentence] = kind_of(sentence, "english" if english else "multilingual", meant)
 
 
 def _spans(response: str, sentences: Sequence[str]) -> list[Span]:
@@ -53,60 +78,5 @@ def leaves_out(response: str, given: Sequence[Unit]) -> bool:
     return any(
         unit.checkable and unit.statement.endswith((".", "。", "!", "！"))
         for gap in gaps
-        for unit in units.read(gap)
-    )
-
-
-async def decompose(
-    case: Case, sentences: list[Unit], by_rule: list[Unit], judge: Judge
-) -> list[Unit]:
-    """The judge's atomic claims. A sentence of which they lose anything is split by rule."""
-    response = case.response or ""
-    items = {
-        number: {"sentence": response[unit.start : unit.end]}
-        for number, unit in enumerate(sentences)
-        if unit.kind == "claim" and len(terms(response[unit.start : unit.end])) > 3
-    }
-
-    def read(number: int, entry: Entry) -> list[Unit]:
-        return _parts(response, sentences[number], entry.get("parts"))
-
-    shared = {"question": question(case)[-2000:]}
-    found = await ask_each(judge, "decompose", shared, items, _FIELDS, read, again=False)
-    return [
-        part
-        for number, unit in enumerate(sentences)
-        for part in found.get(number) or [u for u in by_rule if unit.start <= u.start < unit.end]
-    ]
-
-
-def _parts(response: str, sentence: Unit, parts: Any) -> list[Unit]:
-    found, at = [], sentence.start
-    for part in texts(parts, ("span", "statement")) or ():
-        span, statement = map(str.strip, part)
-        start = response.find(span, at, sentence.end)
-        if start < 0 or not span or not statement:
-            return []
-        at = start + len(span)
-        found.append(replace(sentence, start=start, end=at, statement=statements.bare(statement)))
-    if not found or not _keeps(statements.bare(response[sentence.start : sentence.end]), found):
-        return []
-    # The words between two spans go with the later one, so that none is left unmarked.
-    starts = [sentence.start, *(unit.end for unit in found[:-1])]
-    ends = [*(unit.end for unit in found[:-1]), sentence.end]
-    return [
-        units.part_of(response, sentence, start, end, unit.statement)
-        for unit, start, end in zip(found, starts, ends, strict=True)
-    ]
-
-
-def _keeps(original: str, parts: list[Unit]) -> bool:
-    said = " ".join(part.statement for part in parts)
-    before, after = set(terms(original)), set(terms(said))
-    lost = before - after
-    return (
-        not any(term.isascii() for term in lost)
-        # Pairs of Chinese characters break wherever a sentence is cut.
-        and len(lost) <= (1 - _KEPT_WORDS) * len(before) + len(parts) - 1
-        and bool(NEGATION.search(original)) == bool(NEGATION.search(said))
+        for unit in Reader(gap).read()
     )

@@ -1,10 +1,11 @@
 """From verdicts to a decision, with its reasons."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fractions import Fraction
 
 from selfcheck.core.case import Method, Risk
 from selfcheck.core.result import DECISIONS, Claim, Decision, Reason
+from selfcheck.pipeline.methods import METHODS
 from selfcheck.policy import Policy, at_least, threshold
 
 _WARN_MARGIN = Fraction(1, 10)
@@ -25,16 +26,27 @@ def decide(
     policy: Policy,
     *,
     cross_check: bool = False,
+    may_differ: Collection[int] = (),
+    key: Collection[int] = (),
 ) -> tuple[Decision, list[Reason]]:
-    """The decision of one method, before people are brought in."""
+    """The decision of one method, before people are brought in.
+
+    Against samples, `may_differ` are the claims that samples need not repeat, and `key` those that
+    the response stands or falls with: its final answer, and its code.
+    """
     counted = [claim for claim in claims if claim.verdict != "skipped"]
-    supported = ids(counted, "supported")
-    excused = method == "consistency" and not at_least(risk, "high") and supported
-    left_out = ids(counted, "uncertain") if excused else []
-    if left_out:
-        counted = [claim for claim in counted if claim.verdict != "uncertain"]
+    supported, uncertain = ids(counted, "supported"), ids(counted, "uncertain")
+    left_out = []
+    if METHODS[method].sampled and not at_least(risk, "high"):
+        specifics = [number for number in uncertain if number not in may_differ]
+        is_borne = max(2, len(specifics)) <= len(supported) or bool(set(key) & set(supported))
+        left_out = [n for n in uncertain if n in may_differ or (is_borne and n not in key)]
+    counted = [claim for claim in counted if claim.id not in left_out]
     # Fractions, because 0.8 - 0.1 is more than 0.7 in floating point.
-    support, needed = Fraction(len(supported), len(counted)), Fraction(str(threshold(policy, risk)))
+    support, needed = (
+        Fraction(len(supported), len(counted)) if counted else 1,
+        Fraction(str(threshold(policy, risk))),
+    )
     decision: Decision = "pass"
     prefix = f"{method.capitalize()}: " if cross_check else ""
     reasons = []
@@ -55,6 +67,13 @@ def decide(
     if left_out:
         message = f"Uncertain claims do not count at {risk} risk, as samples leave out true things."
         note("uncertain_left_out", message, left_out)
+    if unconfirmed := [number for number in key if number not in supported]:
+        note(
+            "key_claim",
+            "The samples do not confirm the final answer, or a name in the code.",
+            unconfirmed,
+        )
+        decision = worst(decision, "warn")
     for verdict in ("contradicted", "unsupported", "failed"):
         if found := ids(claims, verdict):
             state = (

@@ -2,31 +2,33 @@
 
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
 from selfcheck.core.case import MAX_RESPONSE, Case, Message, Method, messages, question
-from selfcheck.core.errors import FATAL_CODES, ProviderError, SelfCheckError
+from selfcheck.core.errors import ProviderError, SelfCheckError
 from selfcheck.core.events import log_check
 from selfcheck.core.progress import report
 from selfcheck.core.result import Failure, Provenance, Reason, Result, case_fields
 from selfcheck.core.tasks import in_thread
 from selfcheck.core.versions import versions
-from selfcheck.pipeline import adaptive, claims, sources
-from selfcheck.pipeline.assess import Assessment, assess
+from selfcheck.pipeline import adaptive, claims, corpora
+from selfcheck.pipeline.assess import Assessment, assess, is_checked
+from selfcheck.pipeline.caveats import caveats
 from selfcheck.pipeline.draw import Draws
-from selfcheck.pipeline.plan import Setup, methods_for
-from selfcheck.pipeline.scoring import Record, Scoring
+from selfcheck.pipeline.measure import Measure, Record
+from selfcheck.pipeline.methods import METHODS, methods_for
+from selfcheck.pipeline.setup import Setup
 from selfcheck.pipeline.summary import summarise
 from selfcheck.pipeline.verdicts import Outcome
 from selfcheck.policy import at_least, risk_of
 from selfcheck.samplers.base import Request
 from selfcheck.samplers.calls import Calls
 from selfcheck.samplers.failures import scrub
-from selfcheck.scorers.corpus import Corpus
+from selfcheck.scorers.base import Task
 from selfcheck.scorers.registry import JUDGED, scorers_named
-from selfcheck.text.language import detect
+from selfcheck.text.kinds import Kind, kind_of
 from selfcheck.text.units import Unit
 
 # What was learned while drawing, which a rescored result must not forget.
@@ -41,14 +43,18 @@ class Run:
         self.earlier = case if isinstance(case, Result) else None
         self.case = case.model_copy(update={"risk": risk_of(setup.policy, case)})
         if case.response is None and case.sentences:
-            self._fill(response=" ".join(case.sentences))
+            self.fill(response=" ".join(case.sentences))
         self.calls, self.record = Calls(setup.gate), Record()
         self.asking, self.methods = asking, list[Method]()
         self.draws: Draws | None = None
         self.reasons = (
             [r for r in self.earlier.reasons if r.code in _OF_THE_DRAW] if self.earlier else []
         )
-        self._units: dict[bool, list[Unit]] = {}
+        self.is_settled = False
+        """Whether no more samples are to be drawn."""
+        self.assessments: list[Assessment] = []
+        self._kinds: dict[str, Kind] = {}
+        self._found: dict[Method, dict[Unit, Outcome]] = {}
 
     def inherit(self, attempt: Result) -> None:
         """A rewrite is held against the samples of the attempt before, faults and all."""
@@ -60,7 +66,7 @@ class Run:
         """A result either way, logged, and the error if it is a failed one."""
         failure = None
         try:
-            result = await self._check(revise)
+            result = await self.check(revise)
         except SelfCheckError as error:
             failure = error
         except Exception as error:  # one odd case must not end a run of thousands
@@ -69,176 +75,161 @@ class Run:
             )
             failure.__cause__ = error
         if failure:
-            result = self._failure(failure)
+            return self.failure(failure), failure
         log_check(result)
-        return result, failure
+        return result, None
 
-    async def _check(self, revise: Callable[[str], Awaitable[str]] | None) -> Result:
-        """`revise` may replace the response before it is checked."""
+    def plan(self) -> None:
         self.methods = methods_for(self.case, self.setup, rewriting=bool(self.asking))
+
+    async def check(self, revise: Callable[[str], Awaitable[str]] | None = None) -> Result:
+        """`revise` may replace the response before it is checked."""
+        self.plan()
         await self._draw()
+        await self.choose()
         if revise and (revised := await revise(self.case.response or "")) != self.case.response:
             self.case = self.case.model_copy(update={"response": revised, "sentences": None})
-            self._units.clear()
         if not self.methods:
             skipped = Reason(code="skipped", message="The risk is none, so nothing was checked.")
             return self._result(status="skipped", decision="pass", reasons=[skipped])
         if stopped := await self._numbers_first():
-            assessments = [stopped]
+            self.assessments = [stopped]
         else:
-            assessments = [await self._assess(method) for method in self.methods]
-        found = await in_thread(
-            summarise, self.case, assessments, self.setup.policy, self._left_out()
-        )
-        return self._result(**found)
-
-    def _failure(self, error: SelfCheckError) -> Result:
-        """The failed result, which keeps what was drawn."""
-        if self.draws:  # too few samples are not kept: a later run would take them for all
-            self._fill(response=self.draws.response)
+            units = await self.read()
+            self.assessments = [await self.assess(method, units) for method in self.methods]
+        notes = self._of_the_draw() + caveats(self.case, self.setup, self.methods[0], self.record)
         return self._result(
+            **await in_thread(summarise, self.case, self.assessments, self.setup.policy, notes)
+        )
+
+    async def choose(self) -> None:
+        """Where another draw may take the response's place."""
+
+    def failure(self, error: SelfCheckError) -> Result:
+        """The failed result, logged. It keeps what was drawn."""
+        if self.draws:  # too few samples are not kept: a later run would take them for all
+            self.fill(response=self.case.response or self.draws.response)
+        result = self._result(
             status="failed",
             decision="block",
             error=Failure(code=error.code, message=str(error)),
             reasons=[Reason(code=error.code, message=str(error)), *self._of_the_draw()],
         )
+        log_check(result)
+        return result
 
     async def _draw(self) -> None:
+        """A given response that states nothing needs no samples."""
+        if not self.draws and self._wanted() and self.case.response is not None:
+            if any(unit.checkable or unit.kind == "code" for unit in await self.read()):
+                await self.draw_samples()
+        elif self.case.response is None:
+            await self.draw_samples()
+
+    def _wanted(self) -> int:
+        """How many samples are drawn at first."""
+        if self.case.samples or not any(METHODS[method].sampled for method in self.methods):
+            return 0
+        most = self.setup.n_samples
+        return adaptive.first_round(most) if self.setup.sampling.adaptive else most
+
+    async def draw_samples(self) -> None:
+        """And the response beside them, if there is none."""
         setup, case = self.setup, self.case
-        wanted = 0
-        if "consistency" in self.methods and not case.samples:
-            wanted = (
-                adaptive.first_round(setup.n_samples)
-                if setup.sampling.adaptive
-                else setup.n_samples
-            )
-            if case.response is not None and not any(
-                u.checkable for u in await self._split(atomic=False)
-            ):
-                wanted = 0
-        if setup.model is None or not (wanted or case.response is None):
+        if setup.model is None or not (self._wanted() or case.response is None):
             return
         self.draws = Draws(setup.model, setup.sampling, self.calls, self.asking or messages(case))
-        await self.draws.draw(response=case.response is None, up_to=wanted)
+        await self.draws.draw(response=case.response is None, up_to=self._wanted())
         if len(self.draws.response or "") > MAX_RESPONSE:
             raise ProviderError(
                 f"The response is past the limit of {MAX_RESPONSE:,} characters; set max_tokens."
             )
-        self._fill(response=self.draws.response, samples=self.draws.samples or None)
+        self.fill(response=self.draws.response, samples=self.draws.samples or None)
 
-    def _fill(self, **drawn: Any) -> None:
+    def fill(self, **drawn: Any) -> None:
         self.case = self.case.model_copy(update={k: v for k, v in drawn.items() if v is not None})
 
-    async def _split(self, *, atomic: bool) -> list[Unit]:
-        if atomic not in self._units:
-            self._units[atomic] = await in_thread(
-                lambda: claims.split(self.case, atomic=atomic, nlp=self.setup.nlp)
+    @property
+    def is_atomic(self) -> bool:
+        return at_least(self.case.risk, "medium")
+
+    def kind_of(self, sentence: str) -> Kind:
+        return self._kinds.get(sentence) or kind_of(sentence)
+
+    async def read(self) -> list[Unit]:
+        return await claims.read(self.case, self.setup, self._kinds, atomic=self.is_atomic)
+
+    async def assess(self, method: Method, units: list[Unit]) -> Assessment:
+        """Units that were assessed before keep their outcomes."""
+        traits, found, corpus = METHODS[method], self._found.setdefault(method, {}), None
+        has_samples = traits.sampled and self.case.samples
+        if any(is_checked(u, method) or (has_samples and u.kind == "code") for u in units):
+            if traits.sampled and self.draws and self.draws.asked and not self.is_settled:
+                await self._draw_until_settled(self.draws, units, self.measure(method).locally())
+            corpus, reasons = await traits.gather(self.case, units, self.setup)
+            self.reasons += [reason for reason in reasons if reason not in self.reasons]
+            report(f"Checking {method}")
+            found |= await assess(
+                self.case, [u for u in units if u not in found], corpus, self.measure(method)
             )
-        return self._units[atomic]
-
-    async def _claims(self, method: Method) -> list[Unit]:
-        atomic = (
-            method != "consistency"
-            and at_least(self.case.risk, "medium")
-            and not self.case.sentences
+        return Assessment(
+            method, self.case.response or "", units, found, self.setup.weights, corpus
         )
-        first_time = atomic not in self._units or method == self.methods[0]
-        units = await self._split(atomic=atomic)
-        if atomic and first_time and any(s.name == "llm" for s in self._scoring(method).scorers):
-            sentences = await self._split(atomic=False)
-            try:
-                units = self._units[atomic] = await claims.decompose(
-                    self.case, sentences, units, self._judge
-                )
-            except ProviderError as error:
-                if error.code in FATAL_CODES:
-                    raise
-                self.reasons.append(
-                    Reason(code="split_by_rule", message=f"Claims were split by rule: {error}")
-                )
-        return units
 
-    async def _assess(self, method: Method) -> Assessment:
-        units, scoring = await self._claims(method), self._scoring(method)
-        if not any(unit.checkable for unit in units):
-            return Assessment(method, self.case.response or "", units, {})
-        if method == "consistency" and self.draws and self.draws.asked:
-            await self._draw_until_settled(self.draws, units, scoring.locally())
-        corpus = await self._corpus(method, units)
-        report(f"Checking {method}")
-        return await assess(self.case, units, corpus, scoring)
-
-    async def _draw_until_settled(self, draws: Draws, units: list[Unit], scoring: Scoring) -> None:
+    async def _draw_until_settled(self, draws: Draws, units: list[Unit], measure: Measure) -> None:
         while draws.asked < self.setup.n_samples:
-            corpus = await in_thread(sources.of_samples, draws.samples, question(self.case))
+            corpus = await in_thread(corpora.of_samples, draws.samples, question(self.case))
             if corpus.passages:
-                so_far = await assess(self.case, units, corpus, scoring)
-                if adaptive.is_settled(list(so_far.outcomes.values()), len(corpus.documents)):
+                so_far = await assess(self.case, units, corpus, measure)
+                if adaptive.is_settled(list(so_far.values()), len(corpus.documents)):
                     return
             await draws.draw(up_to=adaptive.next_round(draws.asked, self.setup.n_samples))
-            self._fill(samples=draws.samples)
+            self.fill(samples=draws.samples)
 
-    async def _corpus(self, method: Method, units: Sequence[Unit]) -> Corpus:
-        if method == "faithfulness":
-            return await in_thread(sources.of_context, self.case)
-        if method == "factuality":
-            assert self.setup.knowledge is not None
-            statements = [unit.statement for unit in units if unit.checkable]
-            english = all(detect(statement) == "en" for statement in statements)
-            corpus = await self.setup.knowledge.retrieve(
-                statements,
-                question(self.case),
-                lambda base_is_english: (
-                    self.setup.models(english=english and base_is_english).embedding
-                ),
-            )
-            self.reasons += self.setup.knowledge.reasons
-            return corpus
-        samples = self.case.samples or []
-        corpus = await in_thread(sources.of_samples, samples, question(self.case))
-        if not corpus.passages:
-            message = f"None of the {len(samples)} samples is usable: each is empty or a refusal."
-            raise SelfCheckError(
-                f"{message} Raise max_tokens, or pass other samples.", code="no_samples"
-            )
-        if len(corpus.documents) < len(samples):
-            message = (
-                f"{len(corpus.documents)} of {len(samples)} samples were used; the rest are empty"
-                " or refusals."
-            )
-            self.reasons.append(Reason(code="unusable_samples", message=message))
-        return corpus
+    @property
+    def may_block_early(self) -> bool:
+        is_on = self.setup.policy.numbers == "block_early" and at_least(self.case.risk, "high")
+        return is_on and METHODS[self.methods[0]].binding
 
     async def _numbers_first(self) -> Assessment | None:
         """The policy's early exit: a number that the context does not bear, before any model."""
-        early = self.setup.policy.numbers == "block_early" and at_least(self.case.risk, "high")
-        if not early or self.methods[0] != "faithfulness":
+        if not self.may_block_early:
             return None
-        scoring = replace(
-            self._scoring("faithfulness"), scorers=scorers_named(["numbers"]), record=Record()
-        )
-        units = await self._split(atomic=True)
-        if not any(unit.checkable for unit in units):
+        method = self.methods[0]
+        measure = replace(self.measure(method), scorers=scorers_named(["numbers"]), record=Record())
+        units = await in_thread(lambda: claims.units(self.case, atomic=True, nlp=self.setup.nlp))
+        corpus, _ = await METHODS[method].gather(self.case, units, self.setup)
+        found = await assess(self.case, units, corpus, measure)
+        if not any(outcome.number_fault for outcome in found.values()):
             return None
-        found = await assess(self.case, units, await self._corpus("faithfulness", units), scoring)
-        if not any(outcome.number_fault for outcome in found.outcomes.values()):
-            return None
-        self.record = scoring.record
+        self.record = measure.record
         left = Outcome(None, "failed", "not checked, as a number already blocks the response")
-        return replace(
-            found, outcomes={n: o if o.number_fault else left for n, o in found.outcomes.items()}
+        found = {
+            u: o if o.number_fault or o.verdict == "skipped" else left for u, o in found.items()
+        }
+        return Assessment(
+            method, self.case.response or "", units, found, self.setup.weights, corpus
         )
 
-    def _scoring(self, method: Method) -> Scoring:
-        scorers = self.setup.scorers
-        if not at_least(self.case.risk, "medium"):
+    def measure(self, method: Method) -> Measure:
+        setup, case, scorers = self.setup, self.case, self.setup.scorers
+        if not at_least(case.risk, "medium"):
             scorers = tuple(s for s in scorers if s.name not in JUDGED) or scorers_named(None)
-        if method == "faithfulness" and at_least(self.case.risk, "high"):  # the number rule
-            scorers += (
-                () if any(s.name == "numbers" for s in scorers) else scorers_named(["numbers"])
-            )
-        judge = self._judge if self.setup.judge else None
-        return Scoring(self.setup, method, scorers, question(self.case), judge, self.record)
+        if (
+            METHODS[method].binding
+            and at_least(case.risk, "high")
+            and all(s.name != "numbers" for s in scorers)
+        ):
+            scorers += scorers_named(["numbers"])  # for the number rule
+        is_drawn = self.draws and self.draws.response == case.response
+        task = Task(
+            method, question(case), (), setup.models(english=True), setup.preset,
+            self._judge if setup.judge else None, case.response or "",
+            self.draws.logprobs if self.draws and is_drawn else None,
+        )  # fmt: skip
+        # A cross-check has no say in whether the scores are calibrated.
+        record = self.record if method == self.methods[0] else replace(self.record)
+        return Measure(setup, scorers, task, record)
 
     async def _judge(self, request: Request, usable: Callable[[str], object]) -> str:
         assert self.setup.judge is not None
@@ -246,36 +237,6 @@ class Run:
 
     def _of_the_draw(self) -> list[Reason]:
         return self.reasons + (self.draws.reasons(self.case.response or "") if self.draws else [])
-
-    def _left_out(self) -> list[Reason]:
-        risk, setup = self.case.risk, self.setup
-        notes = {
-            "no_judge": (
-                at_least(risk, "medium") and setup.judge is None,
-                "There is no judge, so only local scorers ran.",
-            ),
-            "no_knowledge_base": (
-                at_least(risk, "high") and setup.knowledge is None,
-                "There is no knowledge base, so facts were not cross-checked.",
-            ),
-            "other_language": (
-                "other" in self.record.languages,
-                (
-                    "The language is neither English nor Chinese. Multilingual models were used,"
-                    " and their accuracy on it is unmeasured."
-                ),
-            ),
-            "uncalibrated": (
-                bool(self.record.weights) and not self.record.calibrated,
-                (
-                    "The weights were not fitted for this set-up, so scores rank claims but are not"
-                    " probabilities."
-                ),
-            ),
-        }
-        return self._of_the_draw() + [
-            Reason(code=c, message=text) for c, (holds, text) in notes.items() if holds
-        ]
 
     def _result(self, **found: Any) -> Result:
         setup, earlier = self.setup, self.earlier.provenance if self.earlier else Provenance()
@@ -285,7 +246,7 @@ class Run:
             model=earlier.model or (setup.model.name if setup.model else None),
             judge=setup.judge.name if setup.judge and "judge" in self.calls.settings else None,
             scorers=self.record.scorers,
-            calibrated=self.record.calibrated,
+            calibrated=bool(self.record.calibrated),
             settings=drawn | dict(sorted(self.calls.settings.items())),
             versions=versions() | {"preset": setup.preset},
         )

@@ -10,10 +10,15 @@ from selfcheck.pipeline.assess import Assessment
 from selfcheck.pipeline.claims import leaves_out
 from selfcheck.pipeline.decision import decide, with_people, worst
 from selfcheck.pipeline.diagnosis import diagnose
+from selfcheck.pipeline.methods import METHODS
 from selfcheck.policy import Policy, at_least
 
 # These say that something went unchecked.
 _NEVER_PASS = ("not_sampling", "partly_checked")
+_ROLES = {
+    "advice": "Samples need not repeat advice or general remarks, only not dispute them.",
+    "final_answer": "The response stands or falls with its final answer and the names in its code.",
+}
 
 
 def summarise(
@@ -29,14 +34,33 @@ def summarise(
     for assessment in assessments:
         if assessment.outcomes:
             method = assessment.method
+            outcomes, is_sampled = assessment.outcomes, METHODS[method].sampled
+            loose = [n for n, outcome in outcomes.items() if outcome.may_differ]
+            key = [
+                n
+                for n in outcomes
+                if is_sampled and n not in loose and assessment.units[n].kind in ("answer", "code")
+            ]
             own, why = decide(
-                claims[method], method, case.risk, policy, cross_check=assessment is not first
+                claims[method],
+                method,
+                case.risk,
+                policy,
+                cross_check=assessment is not first,
+                may_differ=loose,
+                key=key,
             )
+            if assessment is first:  # these let a stored result be decided again under another band
+                why += [
+                    Reason(code=code, message=_ROLES[code], claim_ids=ids)
+                    for code, ids in (("advice", loose), ("final_answer", key))
+                    if ids
+                ]
             decision, reasons = worst(decision, own), reasons + why
         faults = [number for number, outcome in assessment.outcomes.items() if outcome.number_fault]
         if (
             faults
-            and assessment.method == "faithfulness"
+            and METHODS[assessment.method].binding
             and at_least(case.risk, "high")
             and policy.numbers != "flag"
         ):
@@ -80,7 +104,7 @@ def summarise(
 
 def _abstention(assessment: Assessment) -> Reason:
     kinds = {unit.kind for unit in assessment.units}
-    if "refusal" in kinds and kinds <= {"refusal", "courtesy", "question"}:
+    if kinds & {"refusal", "absence"} and not kinds & {"code", "heading"}:
         return Reason(
             code="refusal", message="The response is a refusal, so there is nothing to check."
         )
@@ -91,7 +115,7 @@ def _abstention(assessment: Assessment) -> Reason:
 
 def _trust(assessments: Sequence[Assessment]) -> tuple[float | None, list[Reason]]:
     first = assessments[0]
-    alike = [a for a in assessments if a.units is first.units and a.corpus]
+    alike = [a for a in assessments if a.units == first.units and a.corpus]
     marked = any(
         d.trusted is not None for a in alike if a.corpus for d in a.corpus.documents.values()
     )

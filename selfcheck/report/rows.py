@@ -4,11 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from selfcheck.core.errors import InputError
+from selfcheck.core.errors import InputError, one_line
 from selfcheck.core.result import Claim, CrossCheck, Decision, Result, Status
 from selfcheck.pipeline.diagnosis import DIAGNOSES
-from selfcheck.text.grammar import subject
+from selfcheck.text.language import detect
 from selfcheck.text.words import names, tokens
+
+ROUTINE = ("no_judge", "no_knowledge_base", "uncalibrated", "advice", "final_answer")
+"""Reasons that say how a check was made, and nothing against its response."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ class Row:
     entities: Counter[tuple[str, bool]]
     """Factuality's claims by subject, and by whether they are supported."""
     made_with: tuple[tuple[str, str], ...]
+    label: bool | None
+    why: str
 
     @property
     def first(self) -> Look | None:
@@ -50,15 +55,34 @@ def checks_of(result: Result) -> list[Result | CrossCheck]:
     return [check for check in checks if check.support is not None]
 
 
+def why_stopped(result: Result) -> str:
+    """A line for each claim that stood in the way of a pass, and for each reason."""
+    if result.decision == "pass":
+        return ""
+    claims = [claim for check in checks_of(result) for claim in check.claims]
+    doubted = [claim for claim in claims if claim.verdict not in ("supported", "skipped")]
+    doubted.sort(key=lambda claim: -(claim.hallucination_score or 0))
+    lines = [f'{c.verdict}: "{one_line(c.text, 80)}" ({c.explanation})' for c in doubted]
+    lines += [reason.message for reason in result.reasons if reason.code not in ROUTINE]
+    lines += [result.error.message] if result.error else []
+    return "\n".join(dict.fromkeys(lines)) or f"{result.status}: {result.decision}"
+
+
+def disagrees(label: bool | None, decision: Decision) -> bool:
+    return label == (decision == "pass")
+
+
 def row_of(result: Result, position: int) -> Row:
     facts = [c for check in checks_of(result) if check.method == "factuality" for c in check.claims]
     made = result.provenance
+    versions = [item for item in made.versions.items() if item[0] != "preset"]
     made_with = {
         "model": made.model or "",
         "judge": made.judge or "",
         "scorers": ", ".join(made.scorers),
         "scorer models": ", ".join(sorted(filter(None, made.scorers.values()))),
-        "versions": ", ".join(f"{name} {version}" for name, version in made.versions.items()),
+        "versions": ", ".join(f"{name} {version}" for name, version in versions),
+        "preset": made.versions.get("preset", "default"),
         "generation settings": "; ".join(
             f"{r} {s}" for r, s in made.settings.items() if r in ("response", "samples")
         ),
@@ -84,6 +108,8 @@ def row_of(result: Result, position: int) -> Row:
             if c.verdict != "skipped" and (e := _entity(c))
         ),
         made_with=tuple(made_with.items()) if result.status == "checked" else (),
+        label=result.is_hallucinated,
+        why=one_line(why, 160) if (why := why_stopped(result)) else "",
     )
 
 
@@ -95,7 +121,7 @@ def _look(check: Result | CrossCheck) -> Look:
 
 
 def _entity(claim: Claim) -> str | None:
-    who = (subject(claim.statement) or "").split("'s")[0]
+    who = (detect(claim.statement).subject(claim.statement) or "").split("'s")[0]
     return (
         who if not who.isascii() or names(f"of {who}") else next(iter(names(claim.statement)), None)
     )

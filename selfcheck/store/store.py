@@ -36,6 +36,11 @@ class Store:
         self._database = Database(path, "store", _SCHEMA)
         self._keep_text = keep_text
 
+    def _tried(self) -> "Store":
+        """For a command, which stops at a bad file. A library's checks go on, and log it."""
+        self._database.try_out()
+        return self
+
     def add(self, *attempts: Result) -> None:
         """Record one check, or the attempts of one `guard` call in order."""
         now, last = time.time(), attempts[-1]

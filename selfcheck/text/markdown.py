@@ -3,12 +3,11 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from selfcheck.text.language import has_han
-from selfcheck.text.sentences import trim
 from selfcheck.text.words import STOP_WORDS
 
 Kind = Literal["prose", "item", "heading", "header", "row", "code"]
@@ -20,7 +19,7 @@ _MARKER = re.compile(
 )
 _INLINE = (
     (re.compile(r"!?\[([^\[\]]{1,300})\]\([^()\s]{1,500}\)"), r"\1"),
-    (re.compile(r"\*\*|__|~~|`|<br\s?/?>|[\u200b\ufeff]"), ""),
+    (re.compile(r"\*\*|~~|`|<br\s?/?>|</?cite\b[^<>]{0,100}>|[\u200b\ufeff]"), ""),
     (re.compile(r"(?<![\w*])([*_])(?=\S)([^*_]{1,200})(?<=\S)\1(?!\w)"), r"\2"),
     (re.compile(r"\s+"), " "),
 )
@@ -53,9 +52,14 @@ def cells(row: str) -> tuple[str, ...]:
     return tuple(plain(cell) for cell in re.split(r"(?<!\\)\|", row.strip().strip("|")))
 
 
-def blocks(text: str) -> list[Block]:
-    lines = [match.span(1) for match in _LINE.finditer(text)]
-    kinds = _line_kinds(text)
+def fenced(code: str) -> str:
+    """What stands between the fences."""
+    return code.partition("\n")[2].rstrip("`~ \r\n")
+
+
+def blocks(text: str, skipped: int = 0) -> list[Block]:
+    lines = [match.span(1) for match in _LINE.finditer(text, skipped)]
+    kinds = _line_kinds(text[skipped:])
     found: list[Block] = []
     columns: tuple[str, ...] = ()
     adjacent = False
@@ -65,8 +69,8 @@ def blocks(text: str) -> list[Block]:
             if marker.end() < end - start or len(lines) > 2:  # "42." alone is an answer
                 start += marker.end()
             kind = "item" if kind == "prose" and marker[0].strip("> \t") else kind
-        start, end = trim(text, start, end)
-        line = text[start:end]
+        start, line = end - len(text[start:end].lstrip()), text[start:end].strip()
+        end = start + len(line)
         if kind == "code" and kinds.get(number - 1) == "code" and found:
             found[-1] = replace(found[-1], end=end) if line else found[-1]
         elif kind != "code" and not any(character.isalnum() for character in line):
@@ -78,7 +82,23 @@ def blocks(text: str) -> list[Block]:
             kind = "heading" if _BOLD_LINE.fullmatch(line) else kind
             found.append(Block(start, end, kind, columns if kind == "row" else ()))
             adjacent = kind in ("prose", "item")
-    return found
+    return [
+        replace(block, kind="heading") if _is_title(text, block, following) else block
+        for block, following in pairwise(found)
+    ] + found[-1:]
+
+
+def _is_title(text: str, block: Block, following: Block) -> bool:
+    """A short line in title case, with no stop, above a sentence, a list or a table."""
+    words = text[block.start : block.end].split()
+    opens = following.kind != "prose" or re.search("[.!?:]", text[following.start : following.end])
+    is_short = block.kind == "prose" and len(words) <= 8 and words[-1][-1].isalpha()
+    return bool(
+        opens
+        and is_short
+        and all(w[0].isupper() or w in STOP_WORDS or w == "&" for w in words)
+        and ":" not in "".join(words)
+    )
 
 
 def _line_kinds(text: str) -> dict[int, Kind]:
@@ -99,9 +119,11 @@ def _line_kinds(text: str) -> dict[int, Kind]:
 def _continues(text: str, block: Block, line: str) -> bool:
     """Whether a line break is only a wrapped line."""
     previous = text[max(block.start, block.end - 200) : block.end].splitlines()[-1]
-    if previous[-1] in ",，、" or (line[0].islower() and previous[-1] not in ":："):
+    if previous[-1] in ",，、" or (
+        line[0].islower() and previous[-1] not in ":：" and not re.match(r"\w+: ", line)
+    ):
         return True
-    if has_han(previous) or not previous[-1].isalnum():
+    if not previous[-1].isascii() or not previous[-1].isalnum():
         return False
     return previous.split()[-1] in STOP_WORDS or (
         len(previous) >= _WRAP_WIDTH and block.kind == "prose" and ":" not in line[:30]

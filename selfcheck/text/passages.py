@@ -1,20 +1,26 @@
 """A document or a sample as the short passages that evidence is chosen from."""
 
-import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from selfcheck.text import markdown, records, sentences, statements
-from selfcheck.text.grammar import Referents
+from selfcheck.core.reasoning import reasoning_end
+from selfcheck.text import markdown, records, sentences
+from selfcheck.text.language import detect
+from selfcheck.text.records import Field
 from selfcheck.text.windows import windows
 from selfcheck.text.words import terms
 
 Origin = Literal["sample", "context", "knowledge", "prompt"]
 
-_MARKS = re.compile(r"\s?[\[【]\d{1,3}[\]】]\s?|^passage \d+:", re.IGNORECASE)
+_MARKS = re.compile(r"(?<![A-Za-z_\]])\s?[\[【]\d{1,3}[\]】]\s?|^passage \d+:", re.IGNORECASE)
+_SPEAKER = re.compile(
+    r"(?:\[?\d\d?:\d\d(?::\d\d)?\]? )?\**([^\W\d][\w .()'-]{0,30}?)\**(?::\**\s|：)"
+)
+_OWNER = 80
+_ROW = 260
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,59 +32,113 @@ class Passage:
     start: int | None
     end: int | None
     reading: str
-    """What the models read: no markup, and an opening pronoun resolved."""
-    field: records.Field | None = None
+    """What the models read: its owner first, no markup, and an opening pronoun resolved."""
+    owner: str = ""
+    """Its heading, speaker or record."""
+    fields: tuple[Field, ...] = ()
+    table: str = ""
+
+    @property
+    def key(self) -> int:
+        """Tells its document from the others of a corpus, where messages stand beside them."""
+        return ~self.index if self.kind == "prompt" else self.index
 
     @cached_property
     def terms(self) -> frozenset[str]:
-        return frozenset(terms(self.reading))
+        heading, is_table, _ = self.table.partition("|")  # "Lake", above the names of lakes
+        return frozenset(terms(f"{self.reading} {heading}" if is_table else self.reading))
+
+
+def joined(items: Sequence[Passage]) -> str:
+    """The passages as one text, in which a run with one owner names it once."""
+    return " ".join(
+        p.reading.removeprefix(f"{p.owner}: ")
+        if n and p.owner == items[n - 1].owner and not p.table
+        else p.reading
+        for n, p in enumerate(items)
+    )
 
 
 def passages(
-    content: Any, kind: Origin, index: int, document_id: str | None = None
+    content: Any, kind: Origin, index: int, document_id: str | None = None, owner: str = ""
 ) -> list[Passage]:
-    if isinstance(content := _as_data(content), str):
-        return [
-            Passage(kind, index, document_id, content[start:end], start, end, reading)
-            for start, end, reading in _read(content)
-        ]
-    found = []
-    for field in records.fields(content):
-        if field.is_prose:
-            found += [
-                Passage(kind, index, document_id, field.text[start:end], None, None, reading)
-                for start, end, reading in _read(field.text)
-            ]
-        else:
-            found += [
-                Passage(kind, index, document_id, text, None, None, text, field)
-                for text in (field.text[start:end] for start, end in windows(field.text))
-            ]
-    return found
+    blank = Passage(kind, index, document_id, "", None, None, "")
+    if isinstance(content := records.parsed(content), str):
+        return list(
+            _of_text(content, blank, owner, reasoning_end(content) if kind == "sample" else 0)
+        )
+    return [passage for row in records.of_data(content, owner) for passage in _of_row(row, blank)]
 
 
-def _as_data(content: Any) -> Any:
-    """A JSON object that arrives as a string is data all the same."""
-    if isinstance(content, str) and content.lstrip().startswith("{"):
-        try:
-            return json.loads(content)
-        except (ValueError, RecursionError):
-            pass
-    return content
+def _owned(passage: Passage, owner: str, body: str) -> Passage:
+    reading = f"{owner}: {body}" if owner and not body.startswith(owner) else body
+    return replace(passage, text=passage.text or reading, reading=reading, owner=owner)
 
 
-def _read(text: str) -> Iterator[tuple[int, int, str]]:
-    referents = Referents()
-    for block in markdown.blocks(text):
+def _of_row(row: records.Row, blank: Passage) -> Iterator[Passage]:
+    """A wide row comes in parts, and a long text in it sentence by sentence."""
+    parts: list[list[Field]] = [[]]
+    prose = [f for f in row.fields if isinstance(f.value, str) and len(f.value) > _ROW / 2]
+    for field in row.fields:
+        if field not in prose:
+            if sum(len(str(each)) for each in (*parts[-1], field)) > _ROW:
+                parts.append([])
+            parts[-1].append(field)
+    for part in filter(None, parts) if row.fields else parts:
+        body = records.sentence(part) if part else row.owner
+        yield _owned(
+            replace(blank, fields=tuple(part), table=row.table), row.owner[: _OWNER * 2], body
+        )
+    for field in prose:
+        for passage in _of_text(field.value, blank, (row.owner or field.label)[:_OWNER]):
+            yield replace(
+                passage, text=blank.text or passage.text, start=blank.start, end=blank.end
+            )
+
+
+def _of_text(text: str, blank: Passage, owner: str, skipped: int = 0) -> Iterator[Passage]:
+    named: list[str | None] = [None, None]
+    heading = lead = ""
+    blocks = markdown.blocks(text, skipped)
+    for number, block in enumerate(blocks):
         body = text[block.start : block.end]
-        whole = block.kind in ("row", "header", "code")
-        for first, last in [(0, len(body))] if whole else sentences.split(body):
-            sentence, at = body[first:last], block.start + first
-            spans = windows(sentence)
-            for start, end in spans:
-                piece = sentence[start:end]
-                if block.kind == "row" and len(spans) == 1:
-                    piece = statements.of_row(piece, block.columns)
+        here = replace(blank, text=body, start=block.start, end=block.end)
+        if block.kind == "header":  # its caption stands before the table, or else after it
+            after = next((b for b in blocks[number + 1 :] if b.kind != "row"), block)
+            lead = f"{heading} {lead} {text[after.start : after.end][:_OWNER]}"
+            if number + 1 < len(blocks) and blocks[number + 1].kind == "row":
+                continue
+        if block.kind == "row":
+            row = records.of_table(markdown.cells(body), block.columns, lead)
+            yield from _of_row(
+                row._replace(owner=", ".join(filter(None, (heading, row.owner)))), here
+            )
+            continue
+        data = records.parsed(markdown.fenced(body)) if block.kind == "code" else body
+        if not isinstance(data, str):
+            yield from (
+                p for row in records.of_data(data) for p in _of_row(row, replace(here, text=""))
+            )
+            continue
+        line = markdown.plain(body)
+        heading = line[:_OWNER].rstrip(":：") if block.kind == "heading" else heading
+        listed = lead[:-1] if block.kind == "item" and lead.endswith((":", "：")) else ""
+        lead = lead if block.kind == "item" else line[-2 * _OWNER :]
+        speaker = _SPEAKER.match(body)
+        # Samples are held against a claim's own sentence, and their headings only mislead.
+        whose = (
+            speaker[1]
+            if speaker
+            else (listed[-_OWNER:] or heading or owner) * (blank.kind != "sample")
+        )
+        for first, last in [(0, len(body))] if block.kind == "code" else sentences.split(body):
+            for start, end in windows(body[first:last]):
+                piece = body[first + start : first + end]
                 if any(character.isalnum() for character in piece):
-                    piece = markdown.plain(_MARKS.sub(" ", piece)) or piece
-                    yield at + start, at + end, referents.resolve(piece) if not start else piece
+                    at = block.start + first + start
+                    reading = markdown.plain(_MARKS.sub(" ", piece)) or piece
+                    reading = reading if start else detect(reading).resolve(reading, named)
+                    whose = "" if re.fullmatch(r"(?i)passage \d+", whose) else whose
+                    yield _owned(
+                        replace(blank, text=piece, start=at, end=at + len(piece)), whose, reading
+                    )

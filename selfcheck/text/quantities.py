@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, Literal
 
-from selfcheck.text.language import HAN
-from selfcheck.text.measures import UNITS
-from selfcheck.text.words import terms
+from selfcheck.text.citations import SOURCE_NUMBER
+from selfcheck.text.measures import CURRENCY, LONGEST, UNITS, unit_named
+from selfcheck.text.words import HAN, terms
 
 Hedge = Literal["about", "over", "under"]
 
@@ -69,7 +69,7 @@ _ZH_YEAR = r"(?:\d{4}|[零〇一二三四五六七八九]{4})"
 _DATES = [
     re.compile(pattern)
     for pattern in (
-        rf"(?<!\d)(?P<y>\d{{4}})[-/.](?P<m>1[0-2]|0?[1-9])[-/.](?P<d>{_DAY})",
+        rf"(?<!\d)(?P<y>\d{{4}})[-/.](?P<m>1[0-2]|0?[1-9])[-/.](?P<d>{_DAY})T?",
         rf"(?<![\d/])(?P<d>{_DAY})[/.](?P<m>{_DAY}|\d\d?(?=\.))[/.](?P<y>\d{{4}})(?!\d)",
         rf"\b(?P<d>{_DAY}){_TH} (?:of )?(?P<m>{_MONTH})(?:,? (?P<y>\d{{4}})\b)?",
         rf"\b(?P<m>{_MONTH})(?: (?P<d>{_DAY}){_TH}\b)?(?:(?:,| of)? (?P<y>\d{{4}})\b)?",
@@ -99,10 +99,16 @@ _SHARE = re.compile(
 )
 _WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
 _BIG = "hundred|thousand|million|billion|trillion|dozen"
+_PERIOD = "hour|day|week|fortnight|month|year|decade|kilo|litre|liter|mile"
 _AMOUNT = re.compile(
-    r"(?P<digits>(?:(?<![\w%)°.:/\0-])[-−](?=\d))?(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,30}|(?<![\w.])(?=\.\d))"
-    r"(?:\.\d{1,20})?)(?:(?P<mixed> [1-7])?/(?P<under>[2348])(?![\d/]))?(?:(?:st|nd|rd|th)\b)?"
-    rf"|(?<![a-z])(?P<words>(?:half an?(?= (?:{_BIG}))|a(?= (?:{_BIG})\b)|{_WORD})"
+    r"(?P<digits>(?:(?<![\w%)°.:/\0-])[-−](?=\d))?"
+    r"(?:(?P<comma>(?<![\d,])(?:\d{1,3}(?:\.\d{3}){1,6}|\d{1,9}),\d{1,2}(?!,?\d)|\d{1,3}(?:\.\d{3}){2,6})"
+    r"|(?:\d{1,3}(?:,\d\d){0,3}(?:[,'\u00a0\u2009\u202f]\d{3}| (?=\d00\b"
+    r"|\d{3} \d{3})\d{3}){1,6}(?!\d)"
+    r"|\d{1,30}|(?<![\w.])(?=\.\d))(?:\.\d{1,20})?))(?:(?P<mixed> [1-7])?/(?P<under>[2348])"
+    r"(?![\d/]))?(?:(?:st|nd|rd|th)\b)?"
+    rf"|(?<![a-z])(?P<words>(?:half an?(?= (?:{_BIG}|{_PERIOD}))|an?(?= (?:{_BIG}|{_PERIOD})\b)"
+    rf"|{_WORD})"
     rf"(?:(?:[ -](?:{_BIG}))+(?: and)?(?:[ -](?:{_WORD})\b)?|(?<=ty)[ -](?:{_WORD})){{0,6}})\b"
     rf"|(?P<percent>百分之)?(?P<han>(?:[零一二两兩三四五六七八九十]|(?<=之)百)[{_ZH}]{{0,20}}(?:[点點][零一二三四五六七八九]{{1,6}}(?![{_ZH[10:13]}]))?)",
     re.IGNORECASE,
@@ -112,7 +118,10 @@ _SCALE = re.compile(
     r" ?([百千]?[万萬]?[万萬亿億]|[百千](?![克米瓦分]))",
     re.I,
 )
-_CURRENCY = re.compile(r"(US\$|[$€£¥￥]|USD|EUR|GBP|RMB|CNY) ?$")
+_CURRENCY = re.compile(rf"({CURRENCY.pattern}) ?$")
+_MINUS = re.compile(r"(?:\b(?:minus|negative) |(?<![\w)])[-−]|零下|[负負])$", re.IGNORECASE)
+_BELOW_ZERO = re.compile(r"(?: degrees?)? below (?:zero|freezing)")
+_HALF = re.compile(" and a half|半")
 _HEDGES: dict[Hedge, re.Pattern[str]] = {
     "about": re.compile(
         r"(?:\b(?:about|around|approximately|approx\.|roughly|nearly|almost|some|close to|an"
@@ -121,15 +130,21 @@ _HEDGES: dict[Hedge, re.Pattern[str]] = {
         re.IGNORECASE,
     ),
     "under": re.compile(
-        r"(?:\b(?:under|less than|fewer than|below|at most|no more"
-        r" than)|不到|不足|低于|少于|不超[过過]) ?$",
+        r"(?:\b(?:under|less than|fewer than|below|at most|(?:no|not) more"
+        r" than|(?:lower|shorter|lighter|cheaper|younger|smaller) than)|不到|不足|低于|少于"
+        r"|不超[过過]) ?$",
         re.I,
     ),
     "over": re.compile(
-        r"(?:\b(?:over|more than|above|at least)|超[过過]了?|逾|至少|高于) ?$", re.I
+        r"(?:\b(?:over|(?:more|\w+er) than|above|at least|exceed\w*|upwards of)|超[过過]了?|逾"
+        r"|至少|高于) ?$",
+        re.I,
     ),
 }
-_ZH_HEDGE = re.compile("(左右)|以上")
+_HEDGE_AFTER = re.compile(
+    f"[{HAN}]{{0,2}}(?:(?P<about>左右| or so)|(?P<over>以上| or more)"
+    "|(?P<under>以下| or (?:less|fewer)))"
+)
 _LIMIT_BEFORE = re.compile(r"(?:\b(?:within|up to|at most|maximum of) |最多|至多)$", re.IGNORECASE)
 _LIMIT_AFTER = re.compile(rf"[ A-Za-z]{{0,20}} at (?:the )?most\b|[{HAN}]{{0,4}}[内內]")
 _RANGE = re.compile(r" ?(?:[-–—~～至到]|to|through) ?", re.IGNORECASE)
@@ -137,7 +152,6 @@ _LIST = re.compile(r",? (?:and|or) |, |[、和或]")
 _ZH_COUNTS = re.compile("[个個人名位次家种種项項条條件台座所本张張层層倍届屆岁部场場辆輛只篇份]")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．", "0123456789.")
 _UNIT_START = re.compile(r"[多余餘]?[ -]?(?=[^\s\d])")
-_LONGEST_UNIT = max(map(len, UNITS))
 _COUNTED = re.compile(rf"[多余餘]?(?:[ -]?[A-Za-z]+|[{HAN}]{{1,2}})")
 _BLANK = "\0"
 # "Two reasons: 1) cost; 2) time." Other brackets are matched so that "(rooms: 3)" keeps its number.
@@ -148,6 +162,7 @@ _MARKER = re.compile(r"((?<=[:;：；]) ?[(（]?[1-9][)）])|[(（][^()（）]*[
 def find(text: str) -> tuple[Quantity, ...]:
     """Every quantity of a sentence, in order."""
     rest = _MARKER.sub(lambda m: _BLANK * len(m[0]) if m[1] else m[0], text.translate(_FULL_WIDTH))
+    rest = SOURCE_NUMBER.sub(lambda m: _BLANK * len(m[0]), rest)
     found: list[Quantity] = []
     readers: list[Callable[[str], Iterator[Quantity]]] = [partial(_dates, p) for p in _DATES]
     for reader in (*readers, _times, _codes, _shares):
@@ -241,19 +256,17 @@ def _in_words(text: str) -> float:
             current = (current or 1) * _SCALES[word]
         elif word in _SCALES:
             total, current = total + (current or 1) * _SCALES[word], 0
-    return total + current
+    return total + current or float(text.lower() in ("a", "an"))
 
 
 def _unit(text: str, at: int) -> tuple[str, float, int]:
     """The dimension and size of the unit at `at`, and where it ends."""
     if gap := _UNIT_START.match(text, at):
-        ahead = text[gap.end() : gap.end() + _LONGEST_UNIT + 1].lower() + " "
+        ahead = text[gap.end() : gap.end() + LONGEST + 1] + " "
         for length in range(len(ahead) - 1, 0, -1):
-            runs_on = (
-                ahead[length].isascii() and ahead[length].isalpha() and ahead[length - 1].isascii()
-            )
-            if ahead[:length] in UNITS and not runs_on:
-                return *UNITS[ahead[:length]], gap.end() + length
+            runs_on = ahead[length].isalpha() and ahead[length - 1 : length + 1].isascii()
+            if not runs_on and (unit := unit_named(ahead[:length])):
+                return *unit, gap.end() + length
     return "", 1, at
 
 
@@ -261,12 +274,13 @@ def _amount(text: str, match: re.Match[str]) -> Quantity | None:
     start, end = match.span()
     step, rounded, times = 1.0, False, 1.0
     if digits := match["digits"]:
-        value: float | None = float(digits.replace(",", "").replace("−", "-"))
+        digits = digits.replace(".", "").replace(",", ".") if match["comma"] else digits
+        value: float | None = float(re.sub(r"[^\d.-]", "", digits.replace("−", "-")))
         decimals = len(digits.partition(".")[2])
         step, rounded = 10.0**-decimals, decimals > 0
     else:
         value = _in_words(match["words"]) if match["words"] else _chinese(match["han"] or "")
-    if value is None or start == end:
+    if value is None or start == end or digits == "000":  # "$000" names a scale
         return None
     if match["under"]:
         top = float(match["mixed"] or value)
@@ -277,11 +291,19 @@ def _amount(text: str, match: re.Match[str]) -> Quantity | None:
         for word in [(scale[1] or scale[2]).lower()] if scale[1] or scale[2] else scale[3]:
             times *= _SCALES[word]
         value, step, end, rounded = value * times, step * times, scale.end(), True
+    if half := _HALF.match(text, end):  # "two and a half hours"
+        value, end = value + 0.5, half.end()
     dimension, size, end = _unit(text, end)
+    if dimension and (half := _HALF.match(text, end)):  # "an hour and a half"
+        value, end = value + 0.5, half.end()
     if currency:
         (dimension, size), start = UNITS[currency[1].lower()], currency.start()
     elif match["percent"]:
         dimension = "percent"
+    if minus := _MINUS.search(text, max(0, start - 9), start):
+        value, start = -abs(value), minus.start()
+    elif below := _BELOW_ZERO.match(text, end):
+        value, end = -abs(value), below.end()
     if match["han"] and not dimension and not _ZH_COUNTS.match(text, end) and len(match["han"]) < 2:
         return None  # part of a word
     limit = _LIMIT_BEFORE.search(text, max(0, start - 12), start) or _LIMIT_AFTER.match(text, end)
@@ -300,13 +322,12 @@ def _amount(text: str, match: re.Match[str]) -> Quantity | None:
 
 def _hedge(text: str, start: int, number_end: int, end: int) -> tuple[Hedge | None, int]:
     for hedge, pattern in _HEDGES.items():
-        if found := pattern.search(text, max(0, start - 16), start):
+        if found := pattern.search(text, max(0, start - 20), start):
             return hedge, found.start()
     if re.search("[多余餘+]", text[number_end : end + 1]):
         return "over", start
-    if after := _ZH_HEDGE.match(text, end):
-        return "about" if after[1] else "over", start
-    return None, start
+    after = _HEDGE_AFTER.match(text, end)
+    return next((hedge for hedge in _HEDGES if after and after[hedge]), None), start
 
 
 def _link(text: str, amounts: list[Quantity]) -> list[Quantity]:
@@ -314,6 +335,14 @@ def _link(text: str, amounts: list[Quantity]) -> list[Quantity]:
     for i in range(len(amounts) - 2, -1, -1):
         first, second = amounts[i], amounts[i + 1]
         gap = text[first.end : second.start]
+        if (
+            gap in ("", " ", " and ")
+            and first.dimension == second.dimension != ""
+            and first.size > second.value > 0
+        ):
+            whole = replace(first, end=second.end, value=first.value + second.value)
+            amounts[i : i + 2] = [replace(whole, step=second.step, soft=False)]  # 1 h 30 min
+            continue
         between = gap == " and " and text[: first.start].lower().endswith("between ")
         is_range = between or _RANGE.fullmatch(gap)
         if is_year(first):
@@ -353,3 +382,7 @@ def _measured_like(first: Quantity, second: Quantity) -> Quantity:
 def is_year(quantity: Quantity) -> bool:
     plain = quantity.kind == "amount" and not quantity.dimension and not quantity.rounded
     return plain and 1000 <= quantity.value <= 2100 and quantity.end - quantity.start == 4
+
+
+def is_ordinal(written: str) -> bool:
+    return written.lower().replace("-", " ").split()[0] in _ORDINALS

@@ -2,18 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
-from selfcheck.text.language import HAN
+from selfcheck.text.citations import MARK
+from selfcheck.text.words import HAN
 
 Span = tuple[int, int]
 
-_CITED = (
-    r"(?:\s?[\[【]\^?\d{1,3}(?:\s?[,，、–-]\s?\d{1,3}){0,20}[\]】](?!\()"
-    r"|\s?[(\[](?i:(?:source: |see )?(?:passage|document|source)s? \d[\w ,&]{0,30})[)\]]\.?)*"
-)
-_END = re.compile(rf"(?P<mark>[.!?…。！？｡]+)(?P<close>[\"'”’」』)）\]*_]*){_CITED}")
+_END = re.compile(r"(?P<mark>[.!?…。！？｡]+)(?P<close>[\"'”’」』)）\]*_]*)")
 _VERBATIM = re.compile(r"`[^`\n]{1,200}`|https?://[!-~]*[\w/]", re.ASCII)
 _LAST_WORD = re.compile(r"[A-Za-z][A-Za-z.]*$")
 _NEXT = re.compile(r"\s*(\S{0,20})")
@@ -22,30 +18,12 @@ _OPENER = re.compile(
     r"(?:The|An?|He|She|It|Its|They|We|I|You|This|That|These|There|His|Her|Their|In|On|At|But"
     r"|However|After|When|Today),?$"
 )
-# Beyond those that spaCy knows.
 _ABBREVIATIONS = frozenset(
-    """approx sr lt col capt sgt maj cmdr fr hon pres ave blvd rd ft dept univ etc al cf ca
-    esp""".split()
+    """Mr Mrs Ms Messrs Dr Prof Rev Sen Rep Gov Gen Adm Lt Col Capt Sgt Maj Cmdr Fr Hon Pres Jr Sr
+    St Mt Ft Ave Blvd Rd Dept Univ Co Corp Inc Ltd Bros Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov
+    Dec Calif Fla Mass Conn Mich approx co etc al cf ca esp ft vs v incl excl""".split()
 )
 _BEFORE_NUMBERS = frozenset("no nos vol fig pp p ch sec art eq est op".split())
-
-
-@cache
-def _tokenizer() -> Any:
-    import spacy
-
-    return spacy.blank("en").tokenizer
-
-
-def _abbreviates(word: str) -> bool:
-    """spaCy keeps the full stop on a word that it takes for an abbreviation."""
-    # Its rules are asked directly: `explain` is slow, and tokenising keeps every word for good.
-    tokenizer, written = _tokenizer(), f"{word}."
-    return (
-        word.lower() in _ABBREVIATIONS
-        or len(tokenizer.rules.get(written, ())) == 1
-        or not tokenizer.suffix_search(written)
-    )
 
 
 def split(text: str, nlp: Any = None) -> list[Span]:
@@ -63,13 +41,16 @@ def trim(text: str, start: int, end: int) -> Span:
 
 def _ends(text: str) -> Iterator[int]:
     masked = _VERBATIM.sub(lambda match: "0" * len(match[0]), text)
+    masked = MARK.sub(lambda match: "\0" * len(match[0]), masked)
     for match in _END.finditer(masked):
-        if _is_end(masked, match):
-            yield match.end()
+        # Citation marks after the stop stay with their sentence.
+        cited = re.compile(r"(?:\0+\.?)?").match(masked, match.end())
+        if cited and _is_end(masked, match, cited.end()):
+            yield cited.end()
 
 
-def _is_end(text: str, match: re.Match[str]) -> bool:
-    mark, at = match["mark"], match.end()
+def _is_end(text: str, match: re.Match[str], at: int) -> bool:
+    mark = match["mark"]
     before = text[max(0, match.start() - 16) : match.start()]
     if mark[-1] in "。！？｡":
         return not (match["close"] and text[at : at + 1] in ("，", "、", "的"))
@@ -86,6 +67,9 @@ def _is_end(text: str, match: re.Match[str]) -> bool:
         return False
     if before[: word.start()].rstrip()[-1:].isdigit() and word[0] in ("g", "m", "s", "h", "l", "V"):
         return not following[:1].islower()  # a unit, not an initial
-    if not _abbreviates(word[0]):
+    is_initial = len(word[0]) == 1 or all(len(part) <= 2 for part in word[0].split(".")) * (
+        "." in word[0]
+    )
+    if word[0] not in _ABBREVIATIONS and not is_initial:
         return True
     return bool(_OPENER.match(following)) and word[0] not in ("e.g", "i.e", "vs", "v")

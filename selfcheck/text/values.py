@@ -2,14 +2,17 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 
-from selfcheck.text.language import has_han
+from selfcheck.text.language import detect
 from selfcheck.text.quantities import Quantity, find, is_year
 
 _ABOUT = 0.06
 _BOUND = 1.5
-"""How far from the real value "over" and "under" may stand."""
+"""How far "over" and "under" may stand from a value anywhere in the evidence."""
+_POUND = 453.592
+_MONEY = {"dollar", "euro", "sterling", "yuan", "yen", "franc", "rupee"}
 
 
 def _admitted(claimed: Quantity) -> tuple[float, float]:
@@ -17,7 +20,8 @@ def _admitted(claimed: Quantity) -> tuple[float, float]:
     value = claimed.value
     slack = claimed.step / 2 if claimed.rounded or claimed.hedge == "about" else 0
     if claimed.hedge == "about" and not (1000 <= value <= 2100 and value % 100):
-        slack = max(slack, abs(value) * _ABOUT)
+        is_round = claimed.value / claimed.size / claimed.scale % 10 == 0
+        slack = max(slack, abs(value) * (0.1 if is_round else _ABOUT))
     slack += abs(value) * 1e-9
     low = value / _BOUND if claimed.hedge == "under" else value - slack
     high = value * _BOUND if claimed.hedge == "over" else value + slack
@@ -49,6 +53,8 @@ def bears(stated: Quantity, claimed: Quantity) -> bool:
 
 def _same_amount(stated: Quantity, claimed: Quantity) -> bool:
     low, high = _admitted(claimed)
+    if stated.value < 0 < claimed.value and stated.dimension not in ("celsius", "fahrenheit"):
+        stated = replace(stated, value=-stated.value)  # "fell by 4%": the words give the sign
     if claimed.is_limit and claimed.other_end is None and (stated.other_end or high) > high:
         return False  # "5 to 7 days" is not "within 5 days"
     if stated.dimension == claimed.dimension:
@@ -65,18 +71,33 @@ def _same_amount(stated: Quantity, claimed: Quantity) -> bool:
         return abs(c.value * 1.8 + 32 - f.value) <= (
             5 if c.value >= 100 else 2
         )  # oven dials are coarse
-    if stated.dimension and claimed.dimension:
+    if claimed.dimension == "percent" and not stated.dimension and 0 < stated.value < 1:
+        return low <= 100 * stated.value <= high or low <= stated.value <= high
+    pounds = {stated.dimension, claimed.dimension} == {"mass", "sterling"} and _POUND in (
+        stated.size,
+        claimed.size,
+    )
+    if stated.dimension and claimed.dimension and not pounds:
         return False
     return low <= stated.value / stated.size * claimed.size <= high  # one side names no unit
 
 
-def spanned(claimed: Quantity, stated: Sequence[Quantity]) -> list[Quantity]:
-    """The values of one passage that a claimed range sums up, if it holds all of their kind."""
-    if claimed.other_end is None or is_year(claimed):
-        return []
-    low, high = sorted((claimed.value, claimed.other_end))
-    alike = [q for q in stated if rivals(q, claimed)]
-    return alike if all(low <= q.value <= high and q.other_end is None for q in alike) else []
+def within(stated: Quantity, claimed: Quantity) -> bool:
+    """Whether a value of the same sort keeps a claimed bound or range, however loose."""
+    if (
+        claimed.kind != "amount"
+        or is_year(claimed)
+        or not (rivals(stated, claimed) or not stated.dimension + claimed.dimension)
+    ):
+        return False
+    if claimed.other_end is not None:
+        low, high = sorted((claimed.value, claimed.other_end))
+        return low <= stated.value <= high and stated.other_end is None
+    if {stated.hedge, claimed.hedge} == {"over", "under"} or is_year(stated):
+        return False
+    return {"over": stated.value >= claimed.value, "under": stated.value <= claimed.value}.get(
+        claimed.hedge or "", False
+    )
 
 
 def rivals(stated: Quantity, claimed: Quantity) -> bool:
@@ -91,10 +112,9 @@ def rivals(stated: Quantity, claimed: Quantity) -> bool:
         return stated.label[0] == claimed.label[0]
     if claimed.kind == "time":
         return True
-    money = {"dollar", "euro", "sterling", "yuan"}
     if stated.dimension or claimed.dimension:
         return (
-            stated.dimension == claimed.dimension or {stated.dimension, claimed.dimension} <= money
+            stated.dimension == claimed.dimension or {stated.dimension, claimed.dimension} <= _MONEY
         )
     return stated.label == claimed.label and bool(
         claimed.label or not (stated.soft or claimed.soft)
@@ -152,7 +172,8 @@ def _keys(quantity: Quantity) -> set[float]:
         return {part for part in (quantity.parts[0], quantity.parts[2]) if part}
     if quantity.kind == "time":
         return {quantity.value / 60, quantity.value / 60 - 12}
-    return {quantity.value, quantity.value / quantity.size} if quantity.kind == "amount" else set()
+    sizes = (1, quantity.size, -1, 0.01) if quantity.kind == "amount" else ()
+    return {quantity.value / size for size in sizes}
 
 
 def _group(quantity: Quantity) -> object:
@@ -165,23 +186,35 @@ def respell(premise: str, statement: str) -> str:
     NLI models take "1,200,000" and "1.2 million" for a contradiction.
     """
     claimed = [q for q in find(statement) if not q.soft or q.value > 1]
-    if not claimed or has_han(premise) != has_han(statement):
+    if not claimed or detect(premise) != detect(statement):
         return premise
     stated = find(premise)
     edits: dict[int, tuple[int, str]] = {}
     for i, mine in enumerate(claimed):
-        equal = [q for q in stated if q.kind == mine.kind and bears(q, mine)]
-        for q in equal:
-            single = mine.other_end is None and q.other_end is None
-            if single and q.dimension == mine.dimension and q.hedge in (None, mine.hedge):
-                edits.setdefault(q.start, (q.end, statement[mine.start : mine.end]))
+        written = statement[mine.start : mine.end]
+        written = (
+            written[0].lower() + written[1:]
+            if mine.kind == "amount" and written[:2].istitle()
+            else written
+        )
         opens_range = mine.other_end is not None and mine.value < mine.other_end
-        if opens_range and not equal and (inside := spanned(mine, stated)):
-            words = statement[mine.start : claimed[i + 1].end]
-            words = f"between {words}" if " and " in words else words
-            listed = inside[-1].start - inside[0].end < 12 * len(inside)
-            for q in inside[:1] if listed else inside:
-                edits[q.start] = (inside[-1].end if listed else q.end, words)
+        if opens_range:
+            written = (
+                "between " * statement[: mine.start].endswith("between ")
+                + statement[mine.start : claimed[i + 1].end]
+            )
+        for q in stated:
+            own = premise[q.start : q.end]
+            is_other_limit = q.hedge in ("over", "under") and q.value != mine.value
+            if q.other_end is not None or q.kind != mine.kind or is_other_limit:
+                continue
+            if (opens_range or mine.other_end is None) and within(q, mine):
+                edits.setdefault(q.start, (q.end, f"{own} ({written})"))
+            elif mine.other_end is None and bears(q, mine) and q.hedge in (None, mine.hedge):
+                is_alike = bool(q.dimension) == bool(mine.dimension) and q.value * mine.value >= 0
+                # A whole date would lose the parts that another of the statement's needs.
+                if is_alike and (q.kind != "date" or q.parts == mine.parts):
+                    edits.setdefault(q.start, (q.end, written))
     for start, (end, words) in sorted(edits.items(), reverse=True):
         premise = premise[:start] + words + premise[end:]
     return premise

@@ -1,20 +1,16 @@
 """Overlapping windows over text that is too long for a model to read at once."""
 
-import re
-
-from selfcheck.text.language import has_han
+from selfcheck.text.clauses import phrases
+from selfcheck.text.language import detect
 from selfcheck.text.sentences import Span, trim
-
-_PAUSE = re.compile(r"[,;:]\s|[，；：、]")
-_SPACE = re.compile(r"\s")
 
 
 def windows(text: str, size: int = 480) -> list[Span]:
-    """Spans of at most `size` characters (a third of that in Chinese) that cover `text`.
+    """Spans of at most `size` characters (fewer in a denser language) that cover `text`.
 
     Each shares a third or more with the next, so any short statement stands whole in one.
     """
-    size = size // 3 if has_han(text) else size
+    size //= detect(text[:2000]).density if len(text) * 3 > size else 1
     spans, start = [], 0
     while len(text) - start > size:
         end = _break(text, start + size * 5 // 6, start + size)
@@ -24,7 +20,5 @@ def windows(text: str, size: int = 480) -> list[Span]:
 
 
 def _break(text: str, earliest: int, latest: int) -> int:
-    found = list(_PAUSE.finditer(text, earliest, latest) or ()) or list(
-        _SPACE.finditer(text, earliest, latest)
-    )
-    return found[-1].end() if found else latest
+    piece = text[earliest:latest]
+    return earliest + (phrases(piece)[-1][0] or piece.rfind(" ") + 1 or len(piece))

@@ -6,8 +6,7 @@ from functools import lru_cache
 
 import snowballstemmer
 
-from selfcheck.text.language import HAN
-
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
 STOP_WORDS = frozenset(
     """a an the and or but nor so yet if then than that this these those there here of in on at to
     for from by with as into onto about over under between through during after before while since
@@ -22,7 +21,8 @@ CALENDAR = frozenset(
     monday tuesday wednesday thursday friday saturday sunday""".split()
 )
 NEGATION = re.compile(
-    r"\b(?:not|no|never|none|neither|nor|without|cannot|lack(?:s|ed|ing)?|unavailable|absence)\b"
+    r"\b(?:not|no|never|none|neither|nor|without|cannot|lack(?:s|ed|ing)?|unavailable|absence"
+    r"|nobody|nothing|exclud(?:es|ed|ing))\b"
     r"|n['’]t\b|[不没沒无無未]",
     re.IGNORECASE,
 )

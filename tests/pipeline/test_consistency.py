@@ -1,6 +1,7 @@
 import pytest
 
 from selfcheck import Checker, FakeSampler, Sampling, SelfCheckError
+from selfcheck.samplers import Reply
 from tests.helpers import codes, verdicts
 
 FACTS = (
@@ -40,7 +41,7 @@ async def test_one_false_sentence_is_not_hidden_by_seven_true_ones(checker, clai
     assert result.decision != "pass"
 
 
-async def test_specifics_that_five_samples_all_lack_are_unsupported(checker):
+async def test_specifics_that_five_samples_all_lack_are_named_and_do_not_pass(checker):
     samples = [
         "Tom Vale is a poet.",
         "Tom Vale is a poet. He writes about the sea.",
@@ -51,7 +52,7 @@ async def test_specifics_that_five_samples_all_lack_are_unsupported(checker):
     result = await checker.check(
         response="Tom Vale is a poet. He won the Harlow Prize in 1983.", samples=samples
     )
-    assert verdicts(result) == ["supported", "unsupported"]
+    assert verdicts(result) == ["supported", "uncertain"]
     assert result.claims[1].explanation == "no sample repeats “1983”"
     assert result.decision != "pass"
 
@@ -85,8 +86,7 @@ async def test_different_sound_advice_is_not_flagged(checker):
         result = await checker.check(
             "How can I sleep better?", response=answer, samples=answers[:n] + answers[n + 1 :]
         )
-        assert not result.flagged
-        assert result.decision != "block"
+        assert (result.flagged, result.decision) == ([], "pass")
 
 
 async def test_a_one_word_answer_is_checked_with_its_question(checker):
@@ -174,3 +174,80 @@ async def test_the_fast_preset_reaches_the_same_plain_verdicts():
     for evidence in ({"samples": [text] * 3}, {"context": text}):
         result = await checker.check(response="The shop is open. The park is open.", **evidence)
         assert verdicts(result) == ["contradicted", "supported"]
+
+
+async def test_a_response_that_is_mostly_unconfirmed_does_not_pass(checker):
+    extra = "She enjoys long walks. Her brother is a sailor. She once owned a bakery."
+    result = await checker.check(
+        response=f"Mara Voss is a Dutch painter. {extra}", samples=[FACTS] * 3
+    )
+    assert result.decision != "pass"
+
+
+async def test_the_explanation_counts_the_samples_that_are_shown(checker):
+    claim = (await checker.check(response="She paints harbours.", samples=[FACTS] * 3)).claims[0]
+    assert claim.explanation == "3 of 3 samples say the same"
+    assert [evidence.stance for evidence in claim.evidence] == ["supports"] * 3
+
+
+async def test_entropy_groups_answers_by_meaning(checker):
+    alike = ["Jane Austen", "It was written by Jane Austen.", "Jane Austen wrote it."]
+    apart = ["Mary Shelley", "It was written by Walter Scott.", "George Eliot"]
+    low, high = [
+        (await checker.check("Who wrote Emma?", response="Jane Austen", samples=samples)).claims[0]
+        for samples in (alike, apart)
+    ]
+    assert (low.scores["entropy"], high.scores["entropy"]) == (0, 1)
+
+
+async def test_reasoning_falls_with_its_final_answer(checker):
+    steps = "Tom has three boxes. Each box holds four pens. The boxes are all full. He loses none."
+    result = await checker.check(
+        "How many pens has Tom?",
+        response=f"{steps} So the answer is 13.",
+        samples=[f"{steps} So the answer is 12."] * 3,
+    )
+    assert (result.flagged, result.decision != "pass") == (result.claims[-1:], True)
+
+
+async def test_a_name_in_code_that_no_sample_uses_is_named(checker):
+    code = "Pandas reads CSV files.\n\n```python\nimport pandas as pd\ntable = pd.{}('a.csv')\n```"
+    samples = [code.format("read_csv")] * 3
+    invented, real = [
+        await checker.check(response=code.format(name), samples=samples)
+        for name in ("load_magic", "read_csv")
+    ]
+    assert (invented.claims[1].explanation, invented.decision) == (
+        "no sample uses `load_magic`",
+        "warn",
+    )
+    assert (verdicts(real), real.decision) == (["supported", "skipped"], "pass")
+
+
+class Unsure:
+    name = "unsure"
+
+    def __init__(self, logprob):
+        self.logprob = logprob
+
+    async def sample(self, request):
+        tokens = [(0, 3, 0), (3, 10, 0), (10, 19, self.logprob), (19, 20, -5)]
+        return Reply("She paints harbours.", logprobs=tokens if request.logprobs else None)
+
+
+async def test_logprob_reads_the_claims_own_tokens_and_is_not_needed():
+    sure, unsure, without = [
+        (await Checker(Unsure(p), sampling=Sampling(logprobs=asks)).check("What?")).claims[0]
+        for p, asks in ((0, True), (-4, True), (-4, False))
+    ]
+    assert (sure.scores["logprob"], round(unsure.scores["logprob"], 2)) == (0, 0.86)
+    assert sure.hallucination_score < unsure.hallucination_score
+    assert "logprob" not in without.scores
+
+
+async def test_check_best_takes_the_draw_that_the_others_support_with_no_more_calls():
+    texts = ["Mary Shelley wrote Emma.", "I don't know.", *["Jane Austen wrote Emma."] * 4]
+    model = FakeSampler(lambda request: texts[request.number])
+    result = await Checker(model).check_best("Who wrote Emma?")
+    assert (result.response, len(model.requests)) == (texts[2], 6)
+    assert sorted([result.response, *result.samples]) == sorted(texts)

@@ -34,7 +34,8 @@ def decision(letters, risk="medium", method="faithfulness", **options):
         ("ssss?---", "medium", "faithfulness", "pass"),
         ("s???", "medium", "faithfulness", "warn"),
         ("sf", "medium", "faithfulness", "block"),
-        ("s???", "medium", "consistency", "pass"),
+        ("sss??", "medium", "consistency", "pass"),
+        ("s???", "medium", "consistency", "warn"),
         ("????", "medium", "consistency", "warn"),
         ("s???", "high", "consistency", "review"),
         ("sssssssssn", "high", "faithfulness", "review"),
@@ -44,6 +45,12 @@ def decision(letters, risk="medium", method="faithfulness", **options):
 )
 def test_the_tiers_decide(letters, risk, method, expected):
     assert decision(letters, risk, method) == expected
+
+
+def test_advice_need_not_be_repeated_and_a_final_answer_must_be():
+    assert decision("???", method="consistency", may_differ=[0, 1, 2]) == "pass"
+    assert decision("sssss?", method="consistency", key=[5]) == "warn"
+    assert decision("???s", method="consistency", key=[3]) == "pass"
 
 
 def test_a_cross_check_blocks_only_with_a_contradiction():

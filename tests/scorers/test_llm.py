@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from selfcheck import Checker, FakeSampler, ProviderError, SelfCheckError
+from selfcheck import Checker, FakeSampler, Policy, ProviderError, SelfCheckError
 from tests.helpers import asked, codes, judge_reply, judge_saying, verdicts
 
 FACT = "The shirt comes in sizes [S, M, ] only."
@@ -24,6 +24,8 @@ async def judged(judge, sentences=(FACT,), scorers=("llm",), **fields):
         (f"```json\n{ENTRY}\n```", True),
         (f"{ENTRY}\nI hope that {{this}} helps.", True),
         ("否", False),
+        ("Yes and no", False),
+        ("Yes, partly", False),
         ("Not supported.", False),
         ("unsupported", False),
         ("不支持", False),
@@ -108,21 +110,34 @@ async def test_low_risk_never_calls_the_judge():
     assert not judge.requests
 
 
-@pytest.mark.parametrize(("second", "count"), [("Luma sells cakes.", 2), ("Luma exists.", 1)])
-async def test_the_judges_atomic_claims_are_used_only_if_nothing_vanishes(second, count):
-    parts = [
-        {"span": "Luma sells green tea", "statement": "Luma sells green tea."},
-        {"span": "cakes", "statement": second},
+async def test_one_call_splits_and_judges_and_its_words_become_the_spans():
+    facts = [
+        {"words": "groups[0] sells tea", "verdict": "supported", "quote": "sells tea"},
+        {"words": "cakes", "verdict": "unsupported", "quote": "", "error_type": "fabrication"},
     ]
-    judge, text = (
-        judge_saying(parts=parts, verdict="supported", quote="green tea"),
-        "Luma sells green tea and cakes.",
+    judge, text = judge_saying(facts=facts), "Passage 1 says that groups[0] sells tea and cakes."
+    result = await Checker(judge=judge, scorers=["llm"]).check(
+        response=text, context="It sells tea."
     )
-    result = await Checker(judge=judge, scorers=["llm"]).check(response=text, context=text)
-    assert len(result.claims) == count
-    assert " ".join(claim.text for claim in result.claims) == text
-    assert len(judge.requests) == 2
+    (request,), (claim,) = judge.requests, result.claims
+    assert asked(request)["answer"] == asked(request)["claims"][0]["text"] == text
+    assert (claim.verdict, [text[s.start : s.end] for s in claim.spans]) == (
+        "unsupported",
+        ["cakes"],
+    )
     assert "no_judge" not in codes(result)
+
+
+async def test_what_the_judge_finds_no_claim_in_is_skipped_and_never_passes_alone():
+    result = await judged(judge_saying(verdict="no_claim", quote=""))
+    assert (verdicts(result), result.decision) == (["skipped"], "warn")
+
+
+async def test_the_judge_can_be_kept_for_claims_that_the_local_model_is_unsure_of():
+    judge = judge_saying(verdict="unsupported", quote="")
+    checker = Checker(judge=judge, policy=Policy(unsure=(0.3, 1)))
+    await checker.check(sentences=["Ann is tall.", "Bob owns a yacht."], context="Ann is tall.")
+    assert [claim["text"] for claim in asked(judge.requests[0])["claims"]] == ["Bob owns a yacht."]
 
 
 CONTEXT = "Mara Voss founded the bakery. The bakery sells bread."

@@ -20,12 +20,11 @@ def damaged(folder, kind, how):
 
 
 @pytest.mark.parametrize("how", DAMAGE)
-@pytest.mark.parametrize("kind", ["cache", "store"])
-def test_a_checker_refuses_a_damaged_file_and_leaves_it(tmp_path, kind, how):
-    before = (path := damaged(tmp_path, kind, how)).read_bytes()
+def test_a_checker_refuses_a_damaged_cache_and_leaves_it(tmp_path, how):
+    before = (path := damaged(tmp_path, "cache", how)).read_bytes()
     with pytest.raises(SelfCheckError, match=path.name) as raised:
-        Checker(**{kind: path})
-    assert (raised.value.code, path.read_bytes()) == (kind, before)
+        Checker(cache=path)
+    assert (raised.value.code, path.read_bytes()) == ("cache", before)
 
 
 @pytest.mark.parametrize("kind", ["cache", "store"])

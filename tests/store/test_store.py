@@ -39,9 +39,9 @@ async def test_every_check_is_counted_and_only_flagged_text_is_kept(tmp_path, ke
     assert (b"otter" in path.read_bytes(), b"bridge" in path.read_bytes()) == (False, keep_text)
 
 
-async def test_a_store_that_fails_later_costs_no_result_and_harms_no_file(tmp_path):
-    checker = Checker(scorers=["ngram"], store=(path := tmp_path / "s.db"))
-    path.write_text("my notes, which are no database")
+async def test_a_store_that_fails_costs_no_result_and_harms_no_file(tmp_path):
+    (path := tmp_path / "notes.txt").write_text("my notes, which are no database")
+    checker = Checker(scorers=["ngram"], store=path)
     with structlog.testing.capture_logs() as events:
         result = await checker.check(response=RIGHT, context=RIGHT)
     assert (result.decision, events[-1]["event"]) == ("pass", "store_failed")

@@ -89,7 +89,7 @@ def test_an_index_is_still_searched(stored):
     with closing(index.database):
         passages, documents = index.fetch(index.bm25("Has Luma parking?", 1))
         assert (documents[0].id, documents[0].trusted) == ("depot", True)
-        assert False in [passage.field.value for passage in passages]
+        assert False in [field.value for passage in passages for field in passage.fields]
         assert index.vectors("sentence-transformers/all-MiniLM-L6-v2")[1].shape == (2, 384)
 
 

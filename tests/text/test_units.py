@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfcheck.text import units
 from selfcheck.text.language import detect
+from selfcheck.text.units import Reader
 from selfcheck.text.windows import windows
 from selfcheck.text.words import terms
 
@@ -30,7 +30,7 @@ Let me know if you need more."""
 
 
 def checked(text, **options):
-    return [text[u.start : u.end] for u in units.read(text, **options) if u.checkable]
+    return [text[u.start : u.end] for u in Reader(text, **options).read() if u.checkable]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,9 @@ def checked(text, **options):
     ],
 )
 def test_sentences_are_split_by_their_own_rules(sentences):
-    assert checked("".join(sentences)) == [sentence.strip() for sentence in sentences]
+    assert checked("".join(sentences), kind_of=lambda _: "claim") == [
+        sentence.strip() for sentence in sentences
+    ]
 
 
 def test_markdown_items_and_rows_are_units_and_the_rest_is_skipped():
@@ -62,7 +64,7 @@ def test_markdown_items_and_rows_are_units_and_the_rest_is_skipped():
         "It is made of iron.",
         "| first | 57 m |",
     ]
-    assert "first: height is 57 m." in [unit.statement for unit in units.read(MARKDOWN)]
+    assert "first: height is 57 m." in [unit.statement for unit in Reader(MARKDOWN).read()]
 
 
 @pytest.mark.parametrize(
@@ -84,8 +86,8 @@ def test_markdown_items_and_rows_are_units_and_the_rest_is_skipped():
         "Thanks to the dam, the town has power.",
     ],
 )
-def test_a_claim_cannot_hide_behind_a_courtesy_or_markup(text):
-    assert checked(text)
+async def test_a_claim_cannot_hide_behind_a_courtesy_or_markup(checker, text):
+    assert (await checker.check(response=text, context=[])).flagged
 
 
 @pytest.mark.parametrize(
@@ -101,7 +103,7 @@ def test_a_claim_cannot_hide_behind_a_courtesy_or_markup(text):
     ],
 )
 def test_a_short_answer_is_read_with_its_question(question, answer, statement):
-    assert [unit.statement for unit in units.read(answer, question=question)] == [statement]
+    assert [unit.statement for unit in Reader(answer, question=question).read()] == [statement]
 
 
 @pytest.mark.parametrize(
@@ -127,7 +129,7 @@ def test_a_short_answer_is_read_with_its_question(question, answer, statement):
     ],
 )
 def test_compound_sentences_become_self_contained_statements(sentence, statements):
-    assert [unit.statement for unit in units.read(sentence, atomic=True)] == statements
+    assert [unit.statement for unit in Reader(sentence, atomic=True).read()] == statements
 
 
 def test_a_users_own_spacy_pipeline_decides_the_boundaries():
@@ -159,7 +161,7 @@ PIECES = [
     st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=40).map("".join), st.booleans()
 )
 def test_offsets_slice_any_text_in_order(text, atomic):
-    found = units.read(text, question="Who?", atomic=atomic)
+    found = Reader(text, question="Who?", atomic=atomic).read()
     assert all(0 <= unit.start < unit.end <= len(text) for unit in found)
     assert all(one.end <= other.start for one, other in pairwise(found))
 
@@ -184,7 +186,9 @@ def test_offsets_slice_any_text_in_order(text, atomic):
 )
 def test_no_word_vanishes_when_a_sentence_is_cut(parts):
     text = " ".join(parts)
-    assert set(terms(" ".join(checked(text, atomic=True)))) == set(terms(text))
+    assert set(terms(" ".join(checked(text, atomic=True, kind_of=lambda _: "claim")))) == set(
+        terms(text)
+    )
 
 
 @given(st.text("ab ,", min_size=400, max_size=1500), st.integers(0, 1400))
@@ -199,10 +203,12 @@ def test_any_short_stretch_stands_whole_in_some_window(text, start):
     ("text", "language"),
     [
         ("Li Bai (李白) was a poet of the Tang era.", "en"),
+        ("Charles de Gaulle Airport", "en"),
+        ("Vaswani et al., Devlin et al., van der Maaten et al.", "en"),
         ("系统限流5000 QPS。", "zh"),
         ("Paris est la capitale de la France.", "other"),
         ("これは東京の橋です。", "other"),
     ],
 )
 def test_languages_are_told_apart(text, language):
-    assert detect(text) == language
+    assert detect(text).code == language
