@@ -16,6 +16,7 @@ from selfcheck.cli import terminal
 from selfcheck.core import progress
 from selfcheck.core.errors import InputError, SelfCheckError, one_line
 from selfcheck.core.versions import versions
+from selfcheck.report.controls import safe
 
 # Each command, and the module that has it under that name.
 _COMMANDS = {
@@ -23,7 +24,8 @@ _COMMANDS = {
     "batch": "batch",
     "report": "reports",
     "compare": "reports",
-    "calibrate": "reports",
+    "label": "tuning",
+    "calibrate": "tuning",
     "monitor": "store",
     "export": "store",
     "prune": "store",
@@ -97,7 +99,7 @@ def main() -> None:
     try:
         _app(sys.argv[1:])(prog_name="selfcheck")
     except (SelfCheckError, OSError) as error:
-        print(f"Error: {terminal.safe(one_line(error, 1000))}", file=sys.stderr)
+        print(f"Error: {safe(one_line(error, 1000))}", file=sys.stderr)
         is_usage = isinstance(error, InputError | OSError) or error.code in ("store", "cache")
         sys.exit(2 if is_usage else 3)
     finally:

@@ -1,35 +1,22 @@
-"""`selfcheck report`, `compare` and `calibrate`."""
+"""`selfcheck report` and `compare`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from selfcheck import InputError, Store
+from selfcheck import InputError
 from selfcheck.batch import read_run
-from selfcheck.cli import terminal
+from selfcheck.cli import outputs, terminal
 from selfcheck.cli.options import AsJson, FailOn, gates, option
 from selfcheck.core.case import question
+from selfcheck.core.output import replacing
 from selfcheck.report import pages, tables
-from selfcheck.report.figures import BINS, summary
+from selfcheck.report.figures import summary
 from selfcheck.report.rows import rows_of
 from selfcheck.report.spreadsheet import write_csv
 
 _TERMINAL_EXAMPLES = 2
-
-
-def _kind(output: Path | None, suffixes: Sequence[str], inputs: Sequence[Path]) -> str:
-    if output and output.suffix.lower() not in suffixes:
-        raise InputError(f"Cannot tell what to write to {output}. Name it {' or '.join(suffixes)}.")
-    if output and output.resolve() in (path.resolve() for path in inputs):
-        raise InputError(f"{output} is an input. Write to another file.")
-    return output.suffix.lower() if output else ""
-
-
-def _write(output: Path, text: str) -> None:
-    output.write_text(text, encoding="utf-8")
-    terminal.say(f"Wrote {output}", stderr=True)
 
 
 def report(
@@ -42,19 +29,20 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Sum up a run."""
-    wanted, kind = gates(fail_on), _kind(output, (".html", ".csv", ".json"), [run])
+    wanted, kind = gates(fail_on), outputs.kind_of(output, (".html", ".csv", ".json"), [run])
     rows = rows_of(read_run(run))
     figures = summary(rows)
     if as_json:
         print(terminal.json_text(figures, indent=2))
     else:
-        terminal.say(tables.headline(figures))
-        terminal.show_tables(tables.of_summary(figures))
+        warnings = (f"Warning: {warning}" for warning in figures["warnings"])
+        terminal.say("\n".join([tables.headline(figures), *warnings]))
+        terminal.show_tables([*tables.of_summary(figures), *tables.of_worst(figures)])
     if output and kind == ".csv":
-        with output.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the BOM
+        with replacing(output, "utf-8-sig") as file:  # Excel needs the BOM
             write_csv(lambda: read_run(run), file)
     elif output:
-        _write(
+        outputs.write(
             output,
             pages.report_page(run.stem, figures, read_run(run))
             if kind == ".html"
@@ -83,7 +71,7 @@ def compare(
     """Which model, prompt or checkpoint makes up less?"""
     from selfcheck.report.compare import compare as paired
 
-    wanted, kind = gates(fail_on, comparing=True), _kind(output, (".html", ".json"), runs)
+    wanted, kind = gates(fail_on, comparing=True), outputs.kind_of(output, (".html", ".json"), runs)
     if len(runs) < 2:
         raise InputError("Give two or more run files.")
     distinct = len({path.stem for path in runs}) == len(runs)
@@ -105,7 +93,7 @@ def compare(
                 terminal.show_claims(result.flagged or result.claims[:2])
         terminal.say("\n".join(["", *comparison["notes"]]))
     if output:
-        _write(
+        outputs.write(
             output,
             pages.comparison_page(comparison, examples)
             if kind == ".html"
@@ -114,63 +102,3 @@ def compare(
     terminal.leave(
         (g.text, g.trips(rows[pair["run"]], pair)) for pair in comparison["pairs"] for g in wanted
     )
-
-
-def calibrate(
-    run: Annotated[
-        Path | None,
-        typer.Argument(metavar="RUN.jsonl", help="A run whose rows have is_hallucinated."),
-    ] = None,
-    store: Annotated[
-        Path | None, option("Use the labels given with `selfcheck review`.", exists=True)
-    ] = None,
-    output: Annotated[
-        Path | None, option("Write the policy here.", "--output", "-o", metavar="POLICY.toml")
-    ] = None,
-    plot: Annotated[
-        Path | None, option("Write a page with both distributions.", metavar="PAGE.html")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Choose the threshold for flagging claims, from labelled responses."""
-    from selfcheck.report import calibration
-
-    inputs = [path for path in (run, store) if path]
-    if not inputs:
-        raise InputError("Give a run file, or --store PATH.")
-    _kind(output, (".toml",), inputs)
-    _kind(plot, (".html",), inputs)
-    sources = ([read_run(run)] if run else []) + ([Store(store).labelled()] if store else [])
-    found = calibration.calibrate(result for source in sources for result in source)
-    for warning in found["warnings"]:
-        terminal.say(f"Warning: {warning}", stderr=True)
-    if as_json:
-        print(terminal.json_text(found, indent=2))
-    for method, fit in found["methods"].items() if not as_json else ():
-        terminal.say(tables.fit_line(method, fit))
-        top = max(*fit["sound"], *fit["hallucinated"])
-        bars = [
-            [f"{n} {'#' * round(24 * n / top):<24}" for n in fit[side]]
-            for side in ("sound", "hallucinated")
-        ]
-        rows = [[f"{i / BINS:.1f}", *each] for i, each in enumerate(zip(*bars, strict=True))]
-        terminal.show_tables(
-            [
-                tables.Table(
-                    "The score of each response's worst claim",
-                    ["from", "sound", "hallucinated"],
-                    rows,
-                )
-            ]
-        )
-    if output:
-        _write(
-            output,
-            calibration.policy_file(
-                found, output.read_text("utf-8-sig") if output.exists() else ""
-            ),
-        )
-    elif not as_json:
-        terminal.say(f"\n{calibration.policy_file(found)}")
-    if plot:
-        _write(plot, pages.calibration_page(found))

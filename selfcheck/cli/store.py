@@ -1,6 +1,5 @@
 """`selfcheck review`, `export`, `monitor` and `prune`."""
 
-import json
 import re
 from datetime import timedelta
 from itertools import islice
@@ -14,7 +13,9 @@ from selfcheck.cli import terminal
 from selfcheck.cli.options import AsJson, option
 from selfcheck.core.case import question
 from selfcheck.core.errors import one_line
+from selfcheck.core.output import replacing
 from selfcheck.core.result import DECISIONS
+from selfcheck.report.controls import safe_json
 from selfcheck.report.tables import Table
 from selfcheck.store.monitor import monitor as figures_of
 
@@ -105,8 +106,8 @@ def export(
         for row in rows:
             print(terminal.json_text(row))
         return
-    with output.open("w", encoding="utf-8") as file:
-        count = sum(file.write(json.dumps(row, ensure_ascii=False) + "\n") > 0 for row in rows)
+    with replacing(output) as file:
+        count = sum(file.write(safe_json(row) + "\n") > 0 for row in rows)
     terminal.say(f"Wrote {count:,} row{'s' * (count != 1)} to {output}", stderr=True)
 
 

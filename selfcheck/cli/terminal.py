@@ -1,7 +1,5 @@
 """Printing. Users' text never acts as markup or as a control sequence."""
 
-import json
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,9 +14,10 @@ from rich.text import Text
 
 from selfcheck.core import progress
 from selfcheck.core.result import Claim, Result
+from selfcheck.report.controls import safe, safe_json
+from selfcheck.report.faults import pieces
 from selfcheck.report.tables import Table, money
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _STYLES = {
     "supported": "green",
     "contradicted": "bold red",
@@ -34,10 +33,6 @@ _STYLES = {
 _EVIDENCE = 3
 
 
-def safe(text: object) -> str:
-    return _CONTROL.sub("\ufffd", str(text).replace("\r\n", "\n"))
-
-
 def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
@@ -48,8 +43,7 @@ def say(text: str, *, stderr: bool = False) -> None:
 
 def json_text(value: Any, *, indent: int | None = None) -> str:
     """Escapes are used wherever the console could not show, or would obey, a character."""
-    text = json.dumps(value, ensure_ascii=sys.stdout.encoding.lower() != "utf-8", indent=indent)
-    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    return safe_json(value, indent=indent, ascii_only=sys.stdout.encoding.lower() != "utf-8")
 
 
 def show_tables(tables: Iterable[Table]) -> None:
@@ -57,8 +51,9 @@ def show_tables(tables: Iterable[Table]) -> None:
     for table in tables:
         grid = Grid(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
         for number, heading in enumerate(table.header):
+            is_figure = number and not table.is_text
             grid.add_column(
-                Text(safe(heading)), justify="right" if number else "left", overflow="fold"
+                Text(safe(heading)), justify="right" if is_figure else "left", overflow="fold"
             )
         for row in table.rows:
             grid.add_row(*(Text(safe(cell)) for cell in row))
@@ -98,7 +93,11 @@ def show_claims(claims: Iterable[Claim], *, all_evidence: bool = False) -> None:
     grid.add_column(overflow="fold")
     for claim in claims:
         style = _STYLES[claim.verdict]
-        grid.add_row(Text(claim.verdict, style), Text(safe(claim.text), style))
+        words = pieces(claim)
+        marked = ((safe(text), "underline" if is_fault else "") for text, is_fault in words)
+        grid.add_row(Text(claim.verdict, style), Text.assemble(*marked, style=style))
+        if faults := [f'"{text}"' for text, is_fault in words if is_fault]:  # without colour too
+            grid.add_row("", Text(safe(f"at fault: {', '.join(faults)}"), style))
         if claim.verdict not in ("supported", "skipped"):
             kind = f"{claim.error_type}: " if claim.error_type else ""
             grid.add_row("", Text(f"-> {kind}{safe(claim.explanation)}", "italic"))

@@ -1,7 +1,6 @@
-"""A threshold for flagging claims, from responses whose truth is known."""
+"""A policy from responses whose truth is known, and what it does on those it has not seen."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import krippendorff
@@ -9,15 +8,22 @@ import numpy as np
 import tomlkit
 from numpy.typing import NDArray
 from sklearn.metrics import precision_recall_curve, precision_recall_fscore_support
-from sklearn.model_selection import StratifiedKFold
 
+from selfcheck.core.case import Method
 from selfcheck.core.errors import InputError
 from selfcheck.core.result import Result
-from selfcheck.pipeline.fusion import default_band
+from selfcheck.core.versions import versions
+from selfcheck.pipeline.weights import default_band
+from selfcheck.policy import Policy
+from selfcheck.report.accuracy import of_decisions
 from selfcheck.report.figures import histogram
+from selfcheck.report.promise import SHIFTS, Promise, keeping, nearest, shifted
+from selfcheck.report.refit import FOLDS, folds, refitted
+from selfcheck.report.replay import Replay
+from selfcheck.scorers.registry import CLOSER_LOOKS
 
-_FOLDS = 5
 _ENOUGH, _ENOUGH_OF_EACH = 50, 10
+_RESCORE = "Rescore it with `selfcheck batch RUN.jsonl -o NEW.jsonl`, and calibrate that."
 
 
 def best_threshold(labels: NDArray[np.bool_], scores: NDArray[np.float64]) -> float:
@@ -27,67 +33,192 @@ def best_threshold(labels: NDArray[np.bool_], scores: NDArray[np.float64]) -> fl
     return float((cuts[best] + cuts[max(0, best - 1)]) / 2)
 
 
-def calibrate(results: Iterable[Result]) -> dict[str, Any]:
-    """A response is flagged when a claim is, so its worst claim's score stands for it."""
-    labelled: defaultdict[str, list[tuple[bool, float]]] = defaultdict(list)
-    for result in results:
-        scores = [c.hallucination_score for c in result.claims if c.hallucination_score is not None]
-        if result.is_hallucinated is not None and result.method and scores:
-            labelled[result.method].append((result.is_hallucinated, max(scores)))
-    methods, warnings = {}, []
-    for method, rows in labelled.items():
-        labels, worst = np.array([y for y, _ in rows]), np.array([s for _, s in rows])
-        rarer = min(labels.sum(), (~labels).sum())
-        if len(rows) < _ENOUGH or rarer < _ENOUGH_OF_EACH:
-            warnings.append(
-                f"Too few labels for {method}: {labels.sum()} hallucinated and {(~labels).sum()}"
-                f" sound. Label {_ENOUGH} or more, with at least {_ENOUGH_OF_EACH} of each."
-            )
-        if rarer >= _FOLDS:
-            methods[method] = _fit(method, labels, worst)
+def calibrate(
+    results: Iterable[Result],
+    chosen: Iterable[Result] = (),
+    *,
+    promise: Promise | None = None,
+    base: Policy | None = None,
+) -> dict[str, Any]:
+    """`results` are a random sample. The `chosen` are not, so no promise rests on them."""
+    random, others = (
+        [Replay(r) for r in some if r.is_hallucinated is not None] for some in (results, chosen)
+    )
+    rows, base, warnings = random + others, base or Policy(), list[str]()
+    if {row.result.provenance.versions.get("weights") for row in rows} - {
+        None,
+        versions()["weights"],
+    }:
+        stale = f"The run was scored with other weights than this selfcheck has. {_RESCORE}"
+        if promise:
+            raise InputError(stale)
+        warnings.append(stale)
+    methods = list(dict.fromkeys(r.result.method for r in rows if r.result.method and r.signals))
+    if not promise:
+        methods = [method for method in methods if _is_enough(rows, method, warnings)]
     if not methods:
         raise InputError(
             " ".join(warnings)
             or "Too few labels: no checked row has `is_hallucinated`. Add it to 50 or so."
         )
-    return {"methods": methods, "warnings": warnings}
+    # Earlier weights may have seen these labels.
+    kept = {method: weights for method, weights in base.weights.items() if method not in methods}
+    start = base.model_copy(update={"weights": kept})
+
+    def tune(some: Sequence[Replay]) -> Policy:
+        if not promise:
+            return _by_f1(some, start, methods)
+        have = set(some)
+        sample, rest = ([row for row in part if row in have] for part in (random, others))
+        return nearest(promise, sample, rest, start, methods).policy
+
+    tuned = promise and keeping(promise, random, others, start, methods)
+    policy = tuned.policy if tuned else tune(rows)
+    held_out = _held_out(rows, tune)
+    measured = random or others
+    before = _rates(measured, lambda row: row.result.decision)
+    after = _rates(measured, lambda row: row.decision(held_out[row]))
+    if promise and any(_judged_in_part(row.result, policy) for row in rows):
+        warnings.append(
+            "The judge saw only the doubted claims, and the new policy doubts others, so the"
+            " promise is approximate. Check the run again with the policy, and read its report."
+        )
+    if not random:
+        warnings.append("No label was picked at random, so the rates on new data will differ.")
+    if not promise and _wrong(after) > _wrong(before):
+        warnings.append(
+            "The new policy decides worse than the run did. Keep yours, label more, or name the"
+            " rate that matters with --max-false-alarm or --max-false-pass."
+        )
+    return {
+        "methods": {method: _of_method(method, rows, policy, held_out) for method in methods},
+        "before": before,
+        "after": after,
+        "chosen": _point(measured, policy),
+        "curve": [_point(measured, shifted(policy, methods, shift)) for shift in SHIFTS[::2]],
+        "promise": promise
+        and tuned
+        and vars(promise)
+        | {
+            "text": str(promise),
+            "labels": len(tuned.bound),
+            "errors": len(promise.errors(tuned.bound, policy)),
+        },
+        "fitted_for": _fitted_for([row.result for row in rows])
+        | ({"promise": str(promise)} if promise else {}),
+        "warnings": warnings,
+    }
 
 
-def _fit(method: str, labels: NDArray[np.bool_], scores: NDArray[np.float64]) -> dict[str, Any]:
-    def threshold(rows: Any) -> float:
-        return round(best_threshold(labels[rows], scores[rows]), 4)
+def _judged_in_part(result: Result, policy: Policy) -> bool:
+    made = result.provenance
+    is_sparing = made.versions.get("preset") == "fast" or (policy.unsure and policy.weights)
+    return bool(made.judge and (is_sparing or made.scorers.keys() & CLOSER_LOOKS))
 
-    flagged = np.zeros(len(labels), dtype=bool)
-    for train, test in StratifiedKFold(_FOLDS, shuffle=True, random_state=0).split(scores, labels):
-        flagged[test] = scores[test] >= threshold(train)
-    precision, recall, f1, _ = precision_recall_fscore_support(
-        labels, flagged, average="binary", zero_division=0
-    )
-    alpha = krippendorff.alpha(
-        np.array([labels, flagged], dtype=int), level_of_measurement="nominal"
-    )
-    chosen = threshold(slice(None))
+
+def _scored(
+    rows: Sequence[Replay], method: Method, policy: Callable[[Replay], Policy]
+) -> tuple[list[Replay], NDArray[np.bool_], NDArray[np.float64]]:
+    """The method's rows that have a score, their labels, and their worst claims' scores."""
+    own = [row for row in rows if row.result.method == method and row.result.status == "checked"]
+    worst = {row: score for row in own if (score := row.worst(policy(row))) is not None}
+    labels = np.array([row.result.is_hallucinated for row in worst], bool)
+    return list(worst), labels, np.array(list(worst.values()))
+
+
+def _is_enough(rows: Sequence[Replay], method: Method, warnings: list[str]) -> bool:
+    plain = Policy()
+    _, labels, _ = _scored(rows, method, lambda _: plain)
+    rarer = min(labels.sum(), (~labels).sum())
+    if len(labels) < _ENOUGH or rarer < _ENOUGH_OF_EACH:
+        warnings.append(
+            f"Too few labels for {method}: {labels.sum()} hallucinated and {(~labels).sum()}"
+            f" sound. Label {_ENOUGH} or more, with at least {_ENOUGH_OF_EACH} of each."
+        )
+    return bool(rarer >= FOLDS)
+
+
+def _by_f1(rows: Sequence[Replay], base: Policy, methods: Sequence[Method]) -> Policy:
+    policy = shifted(refitted(rows, base), methods, 0)
+    bands = dict(policy.uncertain_band)
+    for method in methods:
+        _, labels, scores = _scored(rows, method, lambda _: policy)
+        threshold = round(best_threshold(labels, scores), 4)
+        bands[method] = min(default_band(method)[0], threshold), threshold
+    return policy.model_copy(update={"uncertain_band": bands})
+
+
+def _held_out(
+    rows: Sequence[Replay], tune: Callable[[Sequence[Replay]], Policy]
+) -> dict[Replay, Policy]:
+    """For each row, a policy that was tuned without it."""
+    found: dict[Replay, Policy] = {}
+    for train, test in folds(rows):
+        found |= dict.fromkeys(test, tune(train))
+    return found
+
+
+def _rates(rows: Sequence[Replay], decision: Callable[[Replay], str]) -> dict[str, Any]:
+    labels = [bool(row.result.is_hallucinated) for row in rows]
+    return of_decisions(labels, [decision(row) != "pass" for row in rows])
+
+
+def _wrong(rates: Mapping[str, Any]) -> float:
+    return float(sum(rates[e]["value"] for e in ("false_alarm", "false_pass") if rates[e]))
+
+
+def _point(rows: Sequence[Replay], policy: Policy) -> dict[str, float | None]:
+    rates = _rates(rows, lambda row: row.decision(policy))
+    return {
+        error: rates[error] and rates[error]["value"] for error in ("false_alarm", "false_pass")
+    }
+
+
+def _of_method(
+    method: Method, rows: Sequence[Replay], policy: Policy, held_out: Mapping[Replay, Policy]
+) -> dict[str, Any]:
+    own, labels, scores = _scored(rows, method, held_out.__getitem__)
+    flagged = scores >= np.array([held_out[row].uncertain_band[method][1] for row in own])
+    agreement: dict[str, float | None] = dict.fromkeys(("precision", "recall", "f1", "alpha"))
+    if 0 < labels.sum() < len(labels):
+        *found, _ = precision_recall_fscore_support(
+            labels, flagged, average="binary", zero_division=0
+        )
+        alpha = krippendorff.alpha(np.array([labels, flagged], int), level_of_measurement="nominal")
+        agreement = dict(zip(agreement, map(float, [*found, alpha]), strict=True))
+    _, _, scores = _scored(own, method, lambda _: policy)
     return {
         "labels": len(labels),
-        "threshold": chosen,
-        "band": [min(default_band(method)[0], chosen), chosen],
-        "precision": float(precision),
-        "recall": float(recall),
-        "f1": float(f1),
-        "alpha": float(alpha),
+        "threshold": policy.uncertain_band[method][1],
+        "band": list(policy.uncertain_band[method]),
+        "weights": policy.weights.get(method, {}),
+        **agreement,
         "sound": histogram(scores[~labels].tolist()),
         "hallucinated": histogram(scores[labels].tolist()),
     }
 
 
+def _fitted_for(results: Sequence[Result]) -> dict[str, str]:
+    """What all the checked rows have in common."""
+    made = [result.provenance for result in results if result.status == "checked"]
+    seen = {
+        "weights": {each.versions.get("weights", "") for each in made} - {""},
+        "preset": {each.versions.get("preset", "") for each in made} - {""},
+        # A row names the judge only if it was asked.
+        "judge": {each.judge for each in made if each.judge} or {""},
+        "model": {each.model for each in made if each.model},
+        "risk": {str(result.risk) for result in results},
+    }
+    return {name: min(values) for name, values in seen.items() if len(values) == 1}
+
+
 def policy_file(calibration: dict[str, Any], existing: str = "") -> str:
-    """The text of a policy with the new bands. Whatever else an existing one says is kept."""
-    try:
-        policy = tomlkit.parse(existing or "format = 1\n")
-    except tomlkit.exceptions.TOMLKitError as error:
-        raise InputError(
-            f"The existing policy is not TOML ({error}). Write to another file."
-        ) from error
-    bands = policy.setdefault("uncertain_band", tomlkit.table())
-    bands.update({method: fit["band"] for method, fit in calibration["methods"].items()})
+    """The text of a policy with the new tuning. Whatever else an existing one says is kept."""
+    policy = tomlkit.parse(existing or "format = 1\n")
+    for method, fit in calibration["methods"].items():
+        policy.setdefault("uncertain_band", tomlkit.table())[method] = fit["band"]
+        policy.get("weights", {}).pop(method, None)
+        if fit["weights"]:
+            policy.setdefault("weights", tomlkit.table())[method] = fit["weights"]
+    policy["fitted_for"] = calibration["fitted_for"]
     return tomlkit.dumps(policy)

@@ -6,7 +6,7 @@ from typing import Any
 from scipy.stats import binomtest
 
 from selfcheck.core.errors import InputError
-from selfcheck.report.figures import OF_A_LOOK, OF_A_ROW, estimate, summary
+from selfcheck.report.figures import OF_A_LOOK, OF_A_ROW, estimate, mixed_versions, summary
 from selfcheck.report.rows import Row
 
 BLIND_SPOT = "Consistency cannot see a model that is always wrong in the same way."
@@ -65,6 +65,8 @@ def _pair(base_name: str, base: Sequence[Row], name: str, rows: Sequence[Row]) -
         [b.words - a.words for a, b in pairs if "failed" not in (a.status, b.status)]
     )
     warnings = _mismatches(base, rows)
+    for run, its_rows in ((base_name, base), (name, rows)):
+        warnings += [f"{run}: {warning}" for warning in mixed_versions(its_rows)]
     if unpaired := len(base) + len(rows) - 2 * len(pairs):
         warnings.append(f"{unpaired} rows are in only one of the runs, and are left out.")
     for rate, verb in (("abstained_rate", "abstain"), ("failed_rate", "fail")):

@@ -2,25 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
 from selfcheck.core.result import DECISIONS
-from selfcheck.report.rows import Look, Row
+from selfcheck.report.accuracy import Estimate, auroc, of_decisions
+from selfcheck.report.rows import Look, Row, disagrees
 
 _RESAMPLES = 2000
 # A tag with more values than this is free text, and no breakdown.
 _TAG_VALUES = 50
 _ENTITIES = 30
+_WORST = 5
 BINS = 10
-
-
-class Estimate(TypedDict):
-    value: float
-    low: float
-    high: float
-    n: int
 
 
 def estimate(values: Sequence[float]) -> Estimate | None:
@@ -94,6 +89,45 @@ def summary(rows: Sequence[Row]) -> dict[str, Any]:
         "entities": _by_entity(rows),
         "calls": sum(row.calls for row in rows),
         "cost": sum(costs) if len(costs) == len(rows) else None,
+        "labels": _by_label([row for row in rows if row.label is not None], methods),
+        "worst": _worst([row for row in rows if row.decision != "pass"]),
+        "warnings": mixed_versions(rows),
+    }
+
+
+def mixed_versions(rows: Sequence[Row]) -> list[str]:
+    counts = Counter(made for row in rows if (made := dict(row.made_with).get("versions")))
+    listed = "; ".join(f"{count:,} rows by {made}" for made, count in counts.items())
+    advice = "Their scores do not compare. Rescore it with `selfcheck batch`."
+    return [f"The run mixes versions: {listed}. {advice}"] if len(counts) > 1 else []
+
+
+def _worst(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    def badness(row: Row) -> tuple[bool, int, float]:
+        return bool(row.first), DECISIONS.index(row.decision), row.first.score if row.first else 0
+
+    return [
+        {"id": r.id, "decision": r.decision, "score": r.first and r.first.score, "reason": r.why}
+        for r in sorted(rows, key=badness, reverse=True)[:_WORST]
+    ]
+
+
+def _by_label(rows: Sequence[Row], methods: list[str]) -> dict[str, Any] | None:
+    if not rows:
+        return None
+    labels = [bool(row.label) for row in rows]
+    return {
+        "rows": len(rows),
+        "hallucinated": sum(labels),
+        **of_decisions(labels, [row.decision != "pass" for row in rows]),
+        "auroc": {
+            method: auroc(
+                [bool(row.label) for row in rows if method in row.looks],
+                [look.score for look in _looks(rows, method)],
+            )
+            for method in methods
+        },
+        "disagree": [row.id for row in rows if disagrees(row.label, row.decision)],
     }
 
 

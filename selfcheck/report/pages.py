@@ -9,9 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from selfcheck.core.case import question
 from selfcheck.core.errors import one_line
 from selfcheck.core.result import Claim, CrossCheck, Result
-from selfcheck.report import tables
+from selfcheck.report import faults, tables
+from selfcheck.report.rows import ROUTINE, disagrees
 
-_ROUTINE = ("no_judge", "no_knowledge_base", "uncalibrated", "contradicted", "unsupported")
+_ROUTINE = (*ROUTINE, "contradicted", "unsupported")
 
 
 @cache
@@ -43,7 +44,7 @@ def _claim(claim: Claim) -> dict[str, Any]:
         [e.document_id or f"{e.kind} {e.index + 1}", e.stance, one_line(e.text, 400)] for e in shown
     ]
     return {
-        "text": claim.text,
+        "words": faults.pieces(claim),
         "verdict": claim.verdict,
         "why": claim.explanation,
         "type": claim.error_type,
@@ -58,6 +59,8 @@ def _answer(result: Result, run: str = "") -> dict[str, Any]:
         "run": run,
         "status": result.status,
         "decision": result.decision,
+        "label": result.is_hallucinated,
+        "disagrees": disagrees(result.is_hallucinated, result.decision),
         "score": result.hallucination_score,
         "prompt": one_line(asked, 600) if (asked := question(result)) else "",
         "tags": {tag: value for tag, value in result.tags.items() if len(value) <= 80},

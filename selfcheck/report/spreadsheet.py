@@ -6,15 +6,16 @@ from typing import TextIO
 
 from selfcheck.core.case import question
 from selfcheck.core.result import Result
-from selfcheck.report.rows import checks_of
+from selfcheck.report.controls import safe
+from selfcheck.report.rows import checks_of, why_stopped
 
 
-def _inert(value: object) -> object:
+def inert(value: object) -> object:
     """A spreadsheet runs a cell that starts like a formula."""
-    runs = isinstance(value, str) and (
-        value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value.startswith(("\t", "\r"))
-    )
-    return f"'{value}" if runs else value
+    if not isinstance(value, str):
+        return value
+    runs = value.lstrip().startswith(tuple("=+-@＝＋－＠")) or value.startswith(("\t", "\r"))
+    return "'" * runs + safe(value)
 
 
 def write_csv(results: Callable[[], Iterable[Result]], file: TextIO) -> None:
@@ -25,9 +26,9 @@ def write_csv(results: Callable[[], Iterable[Result]], file: TextIO) -> None:
         tags |= dict.fromkeys(result.tags)
     figures = ("hallucination_score", "support", "claims", "flagged")
     header = ["id", "status", "decision", *(f"{m}_{f}" for m in methods for f in figures)]
-    header += ["prompt", "response", "flagged_claims", "error", "cost"]
+    header += ["prompt", "response", "flagged_claims", "error", "cost", "reason", "is_hallucinated"]
     writer = csv.writer(file)
-    writer.writerow(map(_inert, [*header, *(f"tag_{t}" if t in header else t for t in tags)]))
+    writer.writerow(map(inert, [*header, *(f"tag_{t}" if t in header else t for t in tags)]))
     for result in results():
         found: dict[str | None, list[object]] = {
             c.method: [
@@ -48,6 +49,8 @@ def write_csv(results: Callable[[], Iterable[Result]], file: TextIO) -> None:
         row += [
             result.error and result.error.message,
             result.usage.cost,
+            why_stopped(result),
+            result.is_hallucinated,
             *map(result.tags.get, tags),
         ]
-        writer.writerow(map(_inert, row))
+        writer.writerow(map(inert, row))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from selfcheck.pipeline.diagnosis import DIAGNOSES
-from selfcheck.report.figures import Estimate
+from selfcheck.report.accuracy import Estimate
+from selfcheck.report.figures import BINS
 
 _LABELS = {
     "flagged_rate": "Responses with a flagged claim",
@@ -21,6 +22,13 @@ _LABELS = {
     "trusted_support": "Support from trusted documents",
 }
 _BY_METHOD, _BY_ROW = list(_LABELS)[:5], list(_LABELS)[5:]
+_OF_DECISIONS = {
+    "false_alarm": "False alarms: sound, and did not pass",
+    "false_pass": "False passes: hallucinated, and passed",
+    "precision": "Precision",
+    "recall": "Recall",
+}
+_IDS = 10
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,8 @@ class Table:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
+    is_text: bool = False
+    """Figures are set flush right, and text is not."""
 
 
 def shown(name: str, figure: Estimate | None, *, signed: bool = False) -> str:
@@ -58,6 +68,7 @@ def of_summary(figures: dict[str, Any]) -> list[Table]:
     methods = figures["methods"]
     types = dict.fromkeys(kind for found in methods.values() for kind in found["error_types"])
     tables = [
+        *([_of_labels(figures["labels"])] if figures["labels"] else []),
         Table(
             "Checked responses, with 95% intervals",
             ["", *methods],
@@ -109,6 +120,32 @@ def of_summary(figures: dict[str, Any]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
+def _of_labels(found: dict[str, Any]) -> Table:
+    return Table(
+        f"Against {found['rows']:,} labels, {found['hallucinated']:,} of them hallucinated",
+        ["", "with 95% intervals"],
+        [[text, shown("_rate", found[name])] for name, text in _OF_DECISIONS.items()]
+        + [[f"AUROC ({m})", shown("mean_score", each)] for m, each in found["auroc"].items()],
+    )
+
+
+def of_worst(figures: dict[str, Any]) -> list[Table]:
+    """For the terminal. The page has every row."""
+    worst = [[row["id"], row["decision"], row["reason"]] for row in figures["worst"]]
+    ids = figures["labels"]["disagree"] if figures["labels"] else []
+    first = ", ".join(ids[:_IDS] + ["…"] * (len(ids) > _IDS))
+    tables = [
+        Table("The worst rows", ["id", "decision", "reason"], worst, is_text=True),
+        Table(
+            "Where label and decision disagree",
+            ["rows", "ids"],
+            [[len(ids), first]] if ids else [],
+            is_text=True,
+        ),
+    ]
+    return [table for table in tables if table.rows]
+
+
 def verdicts(pair: dict[str, Any]) -> list[str]:
     """The answer to "which makes up less?", once for each method."""
     said = {
@@ -143,8 +180,37 @@ def of_pair(pair: dict[str, Any], runs: dict[str, Any]) -> Table:
 
 
 def fit_line(method: str, fit: dict[str, Any]) -> str:
+    text = (
+        f"{method.capitalize()}, {fit['labels']} labels: flag claims from {fit['threshold']:.2f}."
+    )
+    if fit["alpha"] is not None:
+        text += (
+            f" Cross-validated precision {fit['precision']:.2f}, recall {fit['recall']:.2f},"
+            f" Krippendorff's alpha {fit['alpha']:.2f}."
+        )
+    return text + " The weights are refitted, as that ranks responses better." * bool(
+        fit["weights"]
+    )
+
+
+def of_scores(fit: dict[str, Any]) -> Table:
+    sides = ("sound", "hallucinated")
+    top = max(*fit["sound"], *fit["hallucinated"], 1)
+    bars = [[f"{n} {'#' * round(24 * n / top):<24}" for n in fit[side]] for side in sides]
+    rows = [[f"{i / BINS:.1f}", *each] for i, each in enumerate(zip(*bars, strict=True))]
+    return Table("The score of each response's worst claim", ["from", *sides], rows)
+
+
+def before_and_after(calibration: dict[str, Any]) -> Table:
+    rows = [
+        [text, *(shown("_rate", calibration[when][name]) for when in ("before", "after"))]
+        for name, text in _OF_DECISIONS.items()
+    ]
+    return Table("Decisions, with 95% intervals", ["", "before", "after, cross-validated"], rows)
+
+
+def promise_line(promise: dict[str, Any]) -> str:
     return (
-        f"{method.capitalize()}, {fit['labels']} labels: flag claims from {fit['threshold']:.2f}. "
-        f"Cross-validated precision {fit['precision']:.2f}, recall {fit['recall']:.2f}, "
-        f"Krippendorff's alpha {fit['alpha']:.2f}."
+        f"On new data of the same kind, {promise['text']}. That rests on {promise['labels']:,} such"
+        f" responses, of which the policy gets {promise['errors']:,} wrong."
     )

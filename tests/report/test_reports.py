@@ -4,8 +4,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
 
-from selfcheck import Policy, Provenance
+from selfcheck import Policy, Provenance, Reason, Span
+from selfcheck.cli import terminal
 from tests.helpers import result_of, write_run
 
 HOSTILE = '<script>document.title = "hacked"</script></script><img src="x">'
@@ -111,6 +114,64 @@ def test_a_comparison_warns_of_what_could_mislead(cli):
     assert cli("compare", "a.jsonl", write_run(Path("c.jsonl"), [result_of(id="x")])).code == 2
 
 
+def marked(**fields):
+    result = result_of(response="😀 It is red.", flagged=True, **fields)
+    claim = result.claims[0].model_copy(update={"spans": [Span(8, 11)]})
+    return result.model_copy(update={"claims": [claim]})
+
+
+def test_the_terminal_names_the_words_at_fault_where_a_result_has_them(capsys):
+    terminal.show_result(marked())
+    assert 'at fault: "red"' in capsys.readouterr().out
+    terminal.show_result(result_of(flagged=True))
+    out = capsys.readouterr().out
+    assert ("contradicted  It is red." in out, "at fault" in out) == (True, False)
+
+
+def test_a_run_that_mixes_versions_says_so(cli):
+    made = [Provenance(versions={"selfcheck": version}) for version in ("0.1", "0.2", "0.2")]
+    rows = [result_of(id=f"r{n}", provenance=each) for n, each in enumerate(made)]
+    said = "mixes versions: 1 rows by selfcheck 0.1; 2 rows by selfcheck 0.2"
+    assert said in cli("report", write_run(Path("a.jsonl"), rows), "-o", "a.html").out
+    assert said in Path("a.html").read_text("utf-8")
+    assert "mixes" not in cli("report", write_run(Path("b.jsonl"), rows[1:])).out
+    assert f"a: The run {said}" in cli("compare", "b.jsonl", "a.jsonl").out
+
+
+def test_labels_give_precision_recall_and_auroc(cli):
+    scores, labels = [n % 10 / 10 for n in range(40)], [n % 10 + n // 10 > 6 for n in range(40)]
+    rows = [
+        result_of(id=f"r{n}", score=score, flagged=score >= 0.6, is_hallucinated=label)
+        for n, (score, label) in enumerate(zip(scores, labels, strict=True))
+    ]
+    write_run(Path("a.jsonl"), [*rows, result_of(id="unlabelled", flagged=True)])
+    found = json.loads(cli("report", "a.jsonl", "--json").out)["labels"]
+    assert (found["precision"]["value"], found["recall"]["value"]) == (15 / 16, 15 / 18)
+    interval = binomtest(15, 18).proportion_ci(method="wilson")
+    assert (found["recall"]["low"], found["recall"]["high"]) == pytest.approx(interval, abs=1e-4)
+    ranked = found["auroc"]["faithfulness"]
+    assert ranked["value"] == pytest.approx(roc_auc_score(labels, scores))
+    assert 0.8 < ranked["low"] < ranked["value"] < ranked["high"] < 1
+    assert "r6, r25, r34, r35" in cli("report", "a.jsonl").out
+
+
+def test_rows_that_did_not_pass_have_a_reason_and_the_worst_are_named(cli):
+    refusal = Reason(code="refusal", message="It is a refusal.")
+    rows = [
+        result_of(id="fine"),
+        result_of(id="refused", status="abstained", decision="warn", reasons=[refusal]),
+        result_of(id="wrong", flagged=True),
+    ]
+    out = cli("report", write_run(Path("a.jsonl"), rows), "-o", "a.csv").out
+    assert ("fine" in out, out.index("wrong") < out.index("refused")) == (False, True)
+    exported = csv.DictReader(Path("a.csv").read_text("utf-8-sig").splitlines())
+    assert [row["reason"] for row in exported] == [
+        "",
+        "It is a refusal.",
+        'contradicted: "It is red." (the source decides)',
+    ]
+
+
 def test_calibration_writes_a_policy_and_keeps_the_rest_of_it(cli):
     results = [result_of(score=n / 100, is_hallucinated=n >= 40) for n in range(0, 100, 2)]
     Path("p.toml").write_text("rewrites = 1\n")
@@ -139,6 +200,7 @@ def test_the_page_filters_in_a_browser_and_runs_no_text_of_the_users(cli):
     results.append(
         result_of(id="x", response=HOSTILE, flagged=True, score=1, tags={HOSTILE: HOSTILE})
     )
+    results[10:12] = marked(id="alarm", is_hallucinated=False), result_of(is_hallucinated=True)
     cli("report", write_run(Path("a.jsonl"), results), "-o", "a.html")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
@@ -151,6 +213,11 @@ def test_the_page_filters_in_a_browser_and_runs_no_text_of_the_users(cli):
         assert page.locator("article .claim").first.inner_text() == HOSTILE
         page.locator("article .claim").first.click()
         assert "It is blue." in page.locator(".evidence").first.inner_text()
+        page.select_option("[name=label]", label="Label and decision disagree")
+        assert page.inner_text("#count") == "2 of 61"
+        page.select_option("[name=label]", label="False alarms")
+        assert page.locator("article mark").all_inner_texts() == ["red"]
+        page.select_option("[name=label]", "")
         page.select_option("[name=decision]", "block")
         page.select_option("[name=tag]", label="team: a")
         assert page.inner_text("#count") == "5 of 61"

@@ -13,7 +13,8 @@ function node(tag, className, ...children) {
 }
 
 function claimNode(claim, detail) {
-  const span = node("span", `claim ${claim.verdict}`, claim.text);
+  const words = claim.words.map(([text, atFault]) => (atFault ? node("mark", "", text) : text));
+  const span = node("span", `claim ${claim.verdict}`, ...words);
   span.tabIndex = 0;
   span.setAttribute("role", "button");
   span.title = claim.verdict;
@@ -33,7 +34,8 @@ function claimNode(claim, detail) {
 function answerNode(answer) {
   const facts = [answer.run, answer.score === null ? answer.status : `score ${answer.score.toFixed(2)}`, answer.id];
   const tags = Object.entries(answer.tags).map(([tag, value]) => `${tag}: ${value}`);
-  const labels = [...facts, ...tags].filter(Boolean).map((text) => node("span", "", text));
+  const known = answer.label === null ? "" : `labelled ${answer.label ? "hallucinated" : "sound"}`;
+  const labels = [...facts, known, ...tags].filter(Boolean).map((text) => node("span", "", text));
   const detail = node("div", "evidence");
   detail.hidden = true;
   return node("article", "",
@@ -49,9 +51,10 @@ function answerNode(answer) {
 function browse() {
   const more = document.getElementById("more");
   const pieces = (answer) => answer.checks.flatMap(([, found]) => found);
+  const textOf = (piece) => piece.words?.map(([text]) => text).join("") ?? piece;
   for (const answer of data) {
     answer.types = pieces(answer).map((piece) => piece.type).filter(Boolean);
-    answer.text = [answer.id, answer.prompt, ...pieces(answer).map((piece) => piece.text ?? piece)].join(" ").toLowerCase();
+    answer.text = [answer.id, answer.prompt, ...pieces(answer).map(textOf)].join(" ").toLowerCase();
   }
   for (const type of new Set(data.flatMap((answer) => answer.types))) filters.elements.type.add(new Option(type));
   let matching = [];
@@ -69,6 +72,7 @@ function browse() {
       && (!wanted.decision || answer.decision === wanted.decision)
       && (!wanted.status || answer.status === wanted.status)
       && (!wanted.type || answer.types.includes(wanted.type))
+      && (!wanted.label || (answer.disagrees && wanted.label.includes(answer.label)))
       && (!wanted.tag || answer.tags[tag] === value));
     document.getElementById("count").textContent = `${matching.length} of ${data.length}`;
     list.replaceChildren();
