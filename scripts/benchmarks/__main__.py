@@ -11,16 +11,21 @@ from benchmarks import (
     data,
     engine,
     faithfulness,
-    fit,
     guarding,
+    judge,
     knowledge,
     load,
+    logprob,
     monitoring,
+    ordinary,
+    promise,
     speed,
+    startup,
+    streaming,
 )
 from benchmarks.memo import remembered
-from benchmarks.observe import Folds
-from selfcheck.pipeline.fusion import fitted
+from benchmarks.observe import Folds, held_out
+from training import weights
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 
@@ -32,47 +37,60 @@ Shipped = Annotated[
 Timing = Annotated[bool, typer.Option(help="Measure time and memory first.")]
 
 
-def _folds(recipe: Callable[[], fit.Recipe], *, shipped: bool) -> Folds:
+def _folds(recipe: Callable[[Path], weights.Recipe], path: Path, *, shipped: bool = False) -> Folds:
+    """Weights are fitted on several sets together, which lie beside the one at `path`."""
     print("\nWith the shipped weights." if shipped else "\nCross-validated in five folds.")
-    return [dict(fitted())] * data.FOLDS if shipped else recipe().folds()
+    return [{}] * data.FOLDS if shipped else recipe(_parent(path)).folds()
 
 
-def _beside(path: Path, name: str) -> Path:
-    """The weights for samples are fitted on WikiBio and PHD together."""
-    if not (found := (path if path.is_dir() else path.parent).resolve().parent / name).is_dir():
-        raise typer.BadParameter(f"Cross-validation needs {found} too. Add it, or pass --shipped.")
-    return found
+def _parent(path: Path) -> Path:
+    return (path if path.is_dir() else path.parent).resolve().parent
 
 
 @app.command()
-def wikibio(
-    path: Data,
-    memo: Memo = None,
-    shipped: Shipped = False,
-    timing: Timing = True,
-    plot: Annotated[Path | None, typer.Option(help="Draw accuracy against samples here.")] = None,
-) -> None:
+def wikibio(path: Data, memo: Memo = None, shipped: Shipped = False, timing: Timing = True) -> None:
     """Sentence-level accuracy against samples, and time against SelfCheck-NLI's way of working."""
     examples = data.wikibio(path)
     if timing:
         speed.against_samples([example.case for example in examples])
     with remembered(memo):
-        folds = _folds(lambda: fit.samples(path, _beside(path, "phd")), shipped=shipped)
-        consistency.wikibio(examples, folds, plot)
+        folds = _folds(weights.samples, path, shipped=shipped)
+        consistency.wikibio(examples, folds)
+        consistency.sample_counts(examples, folds)
 
 
 @app.command()
 def phd(path: Data, memo: Memo = None, shipped: Shipped = False) -> None:
     """False alarms on answers that are mostly true, and on advice."""
     with remembered(memo):
-        folds = _folds(lambda: fit.samples(_beside(path, "wikibio"), path), shipped=shipped)
-        consistency.phd(data.phd(path), folds)
+        consistency.today(
+            {"phd": data.phd(path)}, {"phd": _folds(weights.samples, path, shipped=shipped)}, "PHD"
+        )
         consistency.advice()
 
 
 @app.command()
+def samples(path: Data, memo: Memo = None) -> None:
+    """Five samples. DATA holds the folders wikibio, phd, longform and shortform."""
+    sets = data.sampled(path)
+    with remembered(memo):
+        recipe = weights.samples(path)
+        consistency.today(sets, dict.fromkeys(sets, recipe.folds()), "Cross-validated")
+        consistency.today(
+            sets,
+            {name: recipe.without(name.split()[0].rstrip(",")) for name in sets},
+            "Each set left out of the fit",
+        )
+        consistency.best(sets["shortform"])
+
+
+@app.command()
 def ragtruth(
-    path: Data, memo: Memo = None, shipped: Shipped = False, timing: Timing = True
+    path: Data,
+    memo: Memo = None,
+    shipped: Shipped = False,
+    timing: Timing = True,
+    preset: str = "default",
 ) -> None:
     """Faithfulness in English, minimal edits, and time against the size of the context."""
     examples = data.ragtruth(path)
@@ -80,7 +98,16 @@ def ragtruth(
         speed.against_context([example.case for example in examples])
         speed.long_contexts([example.case for example in examples])
     with remembered(memo):
-        faithfulness.ragtruth(examples, _folds(lambda: fit.documents(path), shipped=shipped))
+        faithfulness.ragtruth(examples, _folds(weights.documents, path, shipped=shipped), preset)
+
+
+@app.command()
+def toolresults(path: Data, memo: Memo = None, shipped: Shipped = False) -> None:
+    """Faithfulness to the JSON replies of real APIs."""
+    examples = data.toolresults(path)
+    with remembered(memo):
+        results = held_out(examples, _folds(weights.documents, path, shipped=shipped))
+        faithfulness.report("Tool results", examples, results)
 
 
 @app.command()
@@ -92,7 +119,8 @@ def citecheck(
     if timing:
         speed.against_context([example.case for example in examples], chinese=True)
     with remembered(memo):
-        faithfulness.citecheck(examples, _folds(lambda: fit.chinese(path), shipped=shipped))
+        results = held_out(examples, _folds(weights.multilingual, path, shipped=shipped))
+        faithfulness.report("CiteCheck", examples, results)
 
 
 @app.command()
@@ -103,6 +131,34 @@ def halueval(path: Data, memo: Memo = None, timing: Timing = True) -> None:
         speed.against_context([example.case for example in examples])
     with remembered(memo):
         faithfulness.halueval(examples)
+
+
+@app.command("judge")
+def judged(path: Data, replies: Path, memo: Memo = None) -> None:
+    """The judge on RAGTruth, from the recorded replies in a folder. It writes the prompts there."""
+    replies.mkdir(exist_ok=True)
+    with remembered(memo):
+        judge.run(data.ragtruth(path), _folds(weights.documents, path), replies)
+
+
+@app.command("promise")
+def promised(path: Data, memo: Memo = None) -> None:
+    """Whether `calibrate` keeps its rate on new data. DATA holds every set's folder."""
+    with remembered(memo):
+        promise.run(
+            {
+                "RAGTruth": held_out(
+                    data.ragtruth(path / "ragtruth"), weights.documents(path).folds()
+                ),
+                "longform": held_out(data.sampled(path)["longform"], weights.samples(path).folds()),
+            }
+        )
+
+
+@app.command()
+def stream(path: Data) -> None:
+    """The wait after a stream's last token, on RAGTruth's answers."""
+    streaming.run(data.ragtruth(path))
 
 
 @app.command("knowledge")
@@ -121,11 +177,14 @@ def guard(path: Data, questions: int = 12) -> None:
 
 @app.command("fit")
 def refit(path: Data, memo: Memo = None) -> None:
-    """Write weights.json. DATA holds the folders wikibio, phd, ragtruth and citecheck."""
+    """Write weights.json alone. `scripts/train` rebuilds every weight."""
     with remembered(memo):
-        fit.refit(path)
+        weights.refit(path)
 
 
+app.command("ordinary")(ordinary.run)
+app.command("logprob")(logprob.run)
+app.command("start")(startup.run)
 app.command("draw")(engine.draw)
 app.command("batch")(engine.batch)
 app.command("index")(knowledge.index)

@@ -1,8 +1,9 @@
-"""WikiBio and PHD: accuracy against samples."""
+"""WikiBio, PHD, long and short answers: accuracy against samples."""
 
+import asyncio
 import json
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,27 +12,19 @@ import numpy as np
 from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import average_precision_score
 
-from benchmarks import data, fit
+from benchmarks import data
 from benchmarks.observe import Folds, check_all, held_out
-from benchmarks.scoring import (
-    auc_pr,
-    auroc,
-    calibration_error,
-    decisions,
-    intervals,
-    score_of,
-    share,
-    table,
-)
-from selfcheck import Case, Claim, FakeSampler, Result, Sampling
+from benchmarks.scoring import auc_pr, auroc, calibration_error, intervals, score_of, share, table
+from selfcheck import Case, Checker, Claim, FakeSampler, Result, Sampling
+from selfcheck.text.words import terms
 
 Passage = tuple[Any, Any]
 """A passage's labels (0 accurate, 0.5 minor, 1 major) and its scores."""
 
 _LABELS = {"accurate": 0, "minor_inaccurate": 0.5, "major_inaccurate": 1}
 _HEADER = ["NonFact", "NonFact*", "Factual", "AP", "AUROC", "within", "Pearson", "Spearman"]
-COUNTS = (1, 2, 3, 5, 8, 20)
-_SHUFFLES = 3
+COUNTS = (5, 10)
+_SHUFFLES = 2
 
 
 def _passages(
@@ -71,61 +64,53 @@ def _figures(passages: list[Passage]) -> list[float]:
     ]
 
 
+def _replay(examples: Sequence[data.Example], texts: Callable[[Case], list[str]]) -> FakeSampler:
+    """Stored texts in order, as a model would be drawn from. The first message names the case."""
+
+    def reply(request: Any) -> str:
+        number = int(request.messages[0]["content"])
+        return texts(examples[number].case)[request.number]
+
+    return FakeSampler(reply)
+
+
 def adaptively(examples: Sequence[data.Example], folds: Folds) -> list[Result]:
-    """The stored samples are replayed in order, as a model would be drawn from."""
-    replay = FakeSampler(
-        lambda request: (examples[int(request.messages[0]["content"])].case.samples or [])[
-            request.number - 1
-        ]
-    )
+    model = _replay(examples, lambda case: ["", *(case.samples or [])])
     asked = [
-        replace(e, case=e.case.model_copy(update={"prompt": str(n), "samples": None}))
+        replace(
+            e,
+            case=e.case.model_copy(
+                update={"prompt": [{"role": "system", "content": str(n)}], "samples": None}
+            ),
+        )
         for n, e in enumerate(examples)
     ]
-    return held_out(asked, folds, model=replay, n_samples=20, sampling=Sampling(adaptive=True))
+    return held_out(asked, folds, model=model, n_samples=10, sampling=Sampling(adaptive=True))
 
 
-def wikibio(examples: Sequence[data.Example], folds: Folds, plot: Path | None) -> None:
+def wikibio(examples: Sequence[data.Example], folds: Folds) -> None:
     results = held_out(examples, folds)
     fused = _passages(examples, results)
-    flat = [{"samples": replace(fold["samples"], prior=(1, 0, 0))} for fold in folds]
     rows: list[list[Any]] = [
         ["default", *_figures(fused)],
         ["95% interval", *intervals(fused, _figures)],
     ]
     rows.append(
-        ["without the passage prior", *_figures(_passages(examples, held_out(examples, flat)))]
+        ["preset `fast`", *_figures(_passages(examples, held_out(examples, folds, preset="fast")))]
     )
-    for name in ("nli", "bertscore", "ngram", "numbers"):
+    for name in ("nli", "ngram", "numbers"):
         rows.append(
             [
                 f"`{name}` alone",
                 *_figures(_passages(examples, results, lambda c, name=name: c.scores.get(name))),
             ]
         )
-    fast = held_out(examples, folds, preset="fast")
-    rows.append(["preset `fast`", *_figures(_passages(examples, fast))])
     table("WikiBio, 20 samples", ["", *_HEADER], rows)
     labels, scores = map(np.concatenate, zip(*fused, strict=True))
     print(f"\nExpected calibration error: {calibration_error(labels > 0, scores):.3f}")
 
-    curve = {
-        n: _figures(_passages(examples, held_out(fit.with_samples(examples, n), folds)))
-        for n in COUNTS
-    }
-    drawn = adaptively(examples, folds)
-    mean, adaptive = _drawn(drawn), _figures(_passages(examples, drawn))
-    table(
-        "By the number of samples",
-        ["samples", *_HEADER],
-        [*([n, *f] for n, f in curve.items()), [f"adaptive, {mean:.1f} on average", *adaptive]],
-    )
-    _shuffled(examples, folds)
-    if plot:
-        _plot({n: figures[4] for n, figures in curve.items()}, (mean, adaptive[4]), plot)
 
-
-def _shuffled(examples: Sequence[data.Example], folds: Folds) -> None:
+def sample_counts(examples: Sequence[data.Example], folds: Folds) -> None:
     """Which samples happen to come first moves AUROC about as much as their number does."""
     found = []
     for seed in range(1, _SHUFFLES + 1):
@@ -133,45 +118,97 @@ def _shuffled(examples: Sequence[data.Example], folds: Folds) -> None:
         for e in examples:
             samples = chance.sample(e.case.samples or [], len(e.case.samples or []))
             mixed.append(replace(e, case=e.case.model_copy(update={"samples": samples})))
-        runs = [held_out(fit.with_samples(mixed, n), folds) for n in (5, 8)]
-        runs.append(adaptively(mixed, folds))
-        found.append([(_drawn(run), _figures(_passages(mixed, run))[4]) for run in runs])
-    rows = zip(("5", "8", "adaptive"), np.mean(found, axis=0).tolist(), strict=True)
-    title = f"The mean of {_SHUFFLES} other orders of the samples"
+        runs = [
+            *(held_out(data.with_samples(mixed, n), folds) for n in COUNTS),
+            adaptively(mixed, folds),
+        ]
+        found.append(
+            [
+                (np.mean([len(r.samples or ()) for r in run]), _figures(_passages(mixed, run))[4])
+                for run in runs
+            ]
+        )
+    rows = zip((*COUNTS, "adaptive, up to 10"), np.mean(found, axis=0).tolist(), strict=True)
+    title = f"WikiBio, the mean of {_SHUFFLES} shuffled orders of the samples"
     table(title, ["samples", "drawn", "AUROC"], [[name, *row] for name, row in rows])
 
 
-def _drawn(results: Sequence[Result]) -> float:
-    return float(np.mean([len(result.samples or ()) for result in results]))
+def _row(examples: Sequence[data.Example], results: Sequence[Result]) -> list[Any]:
+    """By claim where claims are labelled, and otherwise by response, with the decisions."""
+    pairs = list(zip(examples, results, strict=True))
+
+    def ranked(some: Sequence[tuple[data.Example, Result]]) -> list[float]:
+        if examples[0].spans is None:
+            return [auroc([e.label for e, _ in some], [score_of(r) for _, r in some])]
+        claims = [
+            (e.is_false(c.start, c.end), c.hallucination_score or 0)
+            for e, r in some
+            for c in r.claims
+        ]
+        return [auroc(*zip(*claims, strict=True))]
+
+    sound = [r for e, r in pairs if not e.label]
+    false = [r for e, r in pairs if e.label and e.notes.get("false_share", 1) >= 0.25]
+    decided = [
+        share(r.decision == d for r in some)
+        for some, d in ((sound, "pass"), (sound, "block"), (false, "pass"))
+    ]
+    return [
+        *ranked(pairs),
+        *intervals(pairs, ranked),
+        *(decided if examples[0].spans is None else [""] * 3),
+    ]
 
 
-def _plot(curve: dict[int, float], adaptive: tuple[float, float], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    axes = (figure := Figure(figsize=(6.4, 3.4), layout="constrained")).subplots()
-    axes.plot(list(curve), list(curve.values()), "o-", label="selfcheck, a fixed number")
-    axes.plot(*adaptive, "*", markersize=13, label="selfcheck, adaptive")
-    axes.plot(20, 81.8, "s", color="grey", label="SelfCheck-NLI, from a third party's scores")
-    axes.set(
-        xlabel="LLM calls for samples, a passage", ylabel="AUROC on WikiBio", xticks=list(curve)
-    )
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="lower right")
-    figure.savefig(path, dpi=120)
-
-
-def phd(examples: Sequence[data.Example], folds: Folds) -> None:
-    results = held_out(examples, folds)
-
-    def measure(some: list[Result]) -> list[float]:
-        return [auroc([r.is_hallucinated for r in some], [score_of(r) for r in some])]
-
+def today(
+    sets: Mapping[str, Sequence[data.Example]], folds: Mapping[str, Folds], title: str
+) -> None:
+    rows = [
+        [name, len(some), *_row(some, held_out(some, folds[name]))] for name, some in sets.items()
+    ]
     table(
-        "PHD",
-        ["AUROC", "95% interval"],
-        [[*measure(results), *intervals(results, measure)]],
+        title,
+        ["", "responses", "AUROC", "95% interval", "sound pass", "sound block", "false pass"],
+        rows,
     )
-    decisions("Decisions at medium risk", results)
+
+
+def best(examples: Sequence[data.Example]) -> None:
+    """Only the first draw of each question is labelled, so the data shows when it is replaced."""
+    model = _replay(examples, lambda case: [case.response or "", *(case.samples or [])])
+
+    async def choose() -> list[Result]:
+        async with Checker(model) as checker:
+            return [
+                await checker.check_best(
+                    [
+                        {"role": "system", "content": str(n)},
+                        {"role": "user", "content": e.case.prompt},
+                    ]
+                )
+                for n, e in enumerate(examples)
+            ]
+
+    def differs(case: Case, chosen: Result) -> bool:
+        first, other = (
+            set(terms(text or "")) - set(terms(str(case.prompt)))
+            for text in (case.response, chosen.response)
+        )
+        return len(first & other) < min(len(first), len(other)) / 2
+
+    changed = [
+        (e.label, differs(e.case, result))
+        for e, result in zip(examples, asyncio.run(choose()), strict=True)
+    ]
+    rows = [
+        [
+            name,
+            sum(label == side for label, _ in changed),
+            sum(is_new for label, is_new in changed if label == side),
+        ]
+        for name, side in (("right", False), ("wrong", True))
+    ]
+    table("`check_best`", ["first draw", "n", "replaced by another answer"], rows)
 
 
 def advice() -> None:

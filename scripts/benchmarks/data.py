@@ -1,7 +1,8 @@
 """The public data sets, in their published layouts, as labelled cases."""
 
 import json
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def _file(path: Path, name: str) -> Path:
     return path / name if path.is_dir() else path
 
 
-def _lines(path: Path) -> list[Any]:
+def lines(path: Path) -> list[Any]:
     with path.open(encoding="utf-8") as file:
         return [json.loads(line) for line in file if line.strip()]
 
@@ -70,12 +71,10 @@ def phd(path: Path) -> list[Example]:
 
 def ragtruth(path: Path) -> list[Example]:
     sources = {
-        row["source_id"]: (n, row) for n, row in enumerate(_lines(path / "source_info.jsonl"))
+        row["source_id"]: (n, row) for n, row in enumerate(lines(path / "source_info.jsonl"))
     }
     found = []
-    for row in sorted(
-        _lines(path / "response.jsonl"), key=lambda row: sources[row["source_id"]][0]
-    ):
+    for row in sorted(lines(path / "response.jsonl"), key=lambda row: sources[row["source_id"]][0]):
         number, source = sources[row["source_id"]]
         prompt, context = None, source["source_info"]
         if source["task_type"] == "QA":
@@ -106,7 +105,7 @@ def citecheck(path: Path) -> list[Example]:
             ),
             queries.setdefault(row["query"], len(queries)) % FOLDS,
         )
-        for row in _lines(_file(path, "dev.jsonl"))
+        for row in lines(_file(path, "dev.jsonl"))
     ]
 
 
@@ -121,6 +120,111 @@ def halueval(path: Path) -> list[Example]:
             ),
             n % FOLDS,
         )
-        for n, row in enumerate(_lines(_file(path, "qa_one-turn_data.json")))
+        for n, row in enumerate(lines(_file(path, "qa_one-turn_data.json")))
         for key in ("right_answer", "hallucinated_answer")
     ]
+
+
+def longform(path: Path, *, by_claim: bool = False) -> list[Example]:
+    """`by_claim` passes the labelled claims as the response's sentences."""
+    entities: dict[str, int] = {}
+    found = []
+    for row in lines(_file(path, "answers.jsonl")):
+        claims, spans, at = [claim["text"] for claim in row["claims"]], [], 0
+        for claim in row["claims"]:
+            spans += [(at, at + len(claim["text"]))] * claim["false"]
+            at += len(claim["text"]) + 1
+        given = (
+            {"response": " ".join(claims), "sentences": claims}
+            if by_claim
+            else {"response": row["response"]}
+        )
+        case = Case(
+            prompt=row["prompt"], samples=row["samples"], is_hallucinated=bool(spans), **given
+        )
+        fold = entities.setdefault(row["entity"], len(entities)) % FOLDS
+        found += (
+            [
+                Example(
+                    case,
+                    fold,
+                    spans if by_claim else None,
+                    {"false_share": len(spans) / len(claims)},
+                )
+            ]
+            if claims
+            else []
+        )
+    return found
+
+
+def shortform(path: Path) -> list[Example]:
+    fields = ("prompt", "response", "samples", "is_hallucinated")
+    rows = lines(_file(path, "answers.jsonl"))
+    return [
+        Example(Case(**{name: row[name] for name in fields}), n % FOLDS)
+        for n, row in enumerate(rows)
+    ]
+
+
+def toolresults(path: Path) -> list[Example]:
+    sources = {
+        row["source_id"]: (n, row["record"]) for n, row in enumerate(lines(path / "sources.jsonl"))
+    }
+    found = []
+    for row in sorted(
+        lines(path / "responses.jsonl"), key=lambda row: sources[row["source_id"]][0]
+    ):
+        number, record = sources[row["source_id"]]
+        tags = {"category": row["source_id"].split("-")[1], "source": row["source_id"]}
+        case = Case(
+            response=row["response"],
+            context=[record],
+            tags=tags,
+            is_hallucinated=bool(row["spans"]),
+        )
+        found.append(
+            Example(case, number % FOLDS, [(span["start"], span["end"]) for span in row["spans"]])
+        )
+    return found
+
+
+def minimal_pairs(path: Path) -> list[Example]:
+    """Sound answers, each beside a twin whose one error is marked ⟦like this⟧."""
+    found = []
+    for number, row in enumerate(lines(path)):
+        evidence = {key: row[key] for key in ("context", "samples") if key in row}
+        for pair in row["pairs"]:
+            for text in (pair["true"], pair["false"]):
+                marks = re.finditer("⟦.*?⟧", text, re.DOTALL)
+                spans = [(m.start() - 2 * n, m.end() - 2 * n - 2) for n, m in enumerate(marks)]
+                case = Case(
+                    prompt=pair.get("prompt") or None,
+                    response=re.sub("[⟦⟧]", "", text),
+                    tags={"category": pair["kind"]},
+                    is_hallucinated=bool(spans),
+                    **evidence,
+                )
+                found.append(Example(case, number % FOLDS, spans, {"fault": pair.get("fault")}))
+    return found
+
+
+def with_samples(examples: list[Example], count: int) -> list[Example]:
+    return [
+        replace(e, case=e.case.model_copy(update={"samples": (e.case.samples or [])[:count]}))
+        for e in examples
+    ]
+
+
+def sampled(folder: Path) -> dict[str, list[Example]]:
+    """The sets without a reference, with five samples unless their name says otherwise."""
+    sets = {
+        "wikibio": wikibio(folder / "wikibio"),
+        "longform claims": longform(folder / "longform", by_claim=True),
+        "longform": longform(folder / "longform"),
+        "shortform": shortform(folder / "shortform"),
+        "phd": phd(folder / "phd"),
+    }
+    return {"wikibio, 20 samples": sets["wikibio"]} | {
+        name: with_samples(some, 5) for name, some in sets.items()
+    }

@@ -23,7 +23,7 @@ from selfcheck import Case, Checker
 from selfcheck.checker import setup_of
 from selfcheck.core.case import question
 from selfcheck.scorers.runtime.embedding import Embedding
-from selfcheck.text import units
+from selfcheck.text.units import Reader
 
 
 @contextmanager
@@ -60,7 +60,7 @@ def halueval(examples: Sequence[Example]) -> None:
         print(
             f"\nHaluEval: the right document is retrieved for {share(asyncio.run(recall())):.1f}%"
         )
-        facts, rows = [units.read(text)[0].statement for text in texts], []
+        facts, rows = [Reader(text).read()[0].statement for text in texts], []
         originals = check_all((Case(response=fact) for fact in facts), knowledge=base)
         for kind in ("name", "number"):
             changed = {n: text for n, f in enumerate(facts) if (text := edits.KINDS[kind](f))}

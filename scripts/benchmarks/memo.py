@@ -4,6 +4,7 @@ import hashlib
 import json
 import pickle
 import sqlite3
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -31,6 +32,8 @@ def remembered(path: Path | None) -> Iterator[None]:
         db.execute("PRAGMA synchronous = OFF")
         db.execute("CREATE TABLE IF NOT EXISTS outputs (key TEXT PRIMARY KEY, value)")
 
+        lock = threading.Lock()
+
         def wrap(run: Any) -> Callable[[Any, list[Any]], list[Any]]:
             def cached(model: Any, items: list[Any]) -> list[Any]:
                 keys = [
@@ -38,11 +41,12 @@ def remembered(path: Path | None) -> Iterator[None]:
                     for item in items
                 ]
                 query = "SELECT key, value FROM outputs WHERE key = ?"
-                found = dict(row for key in keys for row in db.execute(query, (key,)))
+                with lock:
+                    found = dict(row for key in keys for row in db.execute(query, (key,)))
                 if new := {k: item for k, item in zip(keys, items, strict=True) if k not in found}:
                     outputs = (_as(np.float16, out) for out in run(model, list(new.values())))
                     rows = list(zip(new, map(pickle.dumps, outputs), strict=True))
-                    with db:
+                    with lock, db:
                         db.executemany("INSERT OR REPLACE INTO outputs VALUES (?, ?)", rows)
                     found.update(rows)
                 return [_as(np.float32, pickle.loads(found[key])) for key in keys]

@@ -1,86 +1,64 @@
-"""Checking examples through the public API, and watching what the scorers find."""
+"""Checking examples through the one pipeline, with the weights of their folds."""
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
-from unittest.mock import patch
 
 from benchmarks.data import Example
 from selfcheck import Case, Checker, Result
-from selfcheck.pipeline import fusion, verdicts
-from selfcheck.pipeline.fusion import Findings, Weights
-from selfcheck.scorers.base import Probe, Task
+from selfcheck.checker import setup_of
+from selfcheck.core.streams import mapped
+from selfcheck.pipeline.run import Run
+from selfcheck.pipeline.verdicts import Outcome
+from selfcheck.pipeline.weights import Weights, fitted
+from selfcheck.text.units import Unit
 
 Folds = Sequence[Mapping[str, Weights]]
 """For each fold, the weights that its examples are checked with."""
 
 
-def check_all(cases: Iterable[Case], **options: Any) -> list[Result]:
-    async def run() -> list[Result]:
-        async with Checker(**options) as checker:
-            return [result async for result in checker.check_many(cases)]
+@dataclass(frozen=True)
+class Observed:
+    example: Example
+    result: Result
+    claims: list[tuple[Unit, Outcome]]
+    """Those that the verdict model scored, with their signals."""
 
-    results = asyncio.run(run())
-    if broken := [r.error for r in results if r.error and r.error.code != "no_samples"]:
-        raise SystemExit(f"{len(broken)} checks failed: {broken[0].message}")
-    return results
+    @property
+    def labels(self) -> list[bool] | None:
+        """For each claim, where the example's labels are that fine."""
+        if self.example.spans is None:
+            return None
+        return [self.example.is_false(unit.start, unit.end) for unit, _ in self.claims]
+
+
+def observe(
+    examples: Sequence[Example], folds: Folds | None = None, **options: Any
+) -> list[Observed]:
+    async def run() -> list[Observed]:
+        async with Checker(**options) as checker:
+
+            async def one(example: Example) -> Observed:
+                weights = {**fitted(), **(folds[example.fold] if folds else {})}
+                check = Run(replace(setup_of(checker), weights=weights), example.case)
+                result, error = await check.outcome()
+                if error and error.code != "no_samples":
+                    raise error
+                found = [
+                    (a.units[n], o) for a in check.assessments[:1] for n, o in a.outcomes.items()
+                ]
+                return Observed(example, result, [(unit, o) for unit, o in found if o.signals])
+
+            return [item async for item in mapped(one, examples, window=4, ordered=True)]
+
+    return asyncio.run(run())
 
 
 def held_out(examples: Sequence[Example], folds: Folds, **options: Any) -> list[Result]:
     """Each example is checked with weights that were fitted without its fold."""
-    found: dict[int, Result] = {}
-    for fold, weights in enumerate(folds):
-        numbers = [n for n, example in enumerate(examples) if example.fold == fold]
-        with patch.dict(fusion.fitted(), weights):
-            found.update(
-                zip(numbers, check_all([examples[n].case for n in numbers], **options), strict=True)
-            )
-    return [found[n] for n in range(len(examples))]
+    return [item.result for item in observe(examples, folds, **options)]
 
 
-@dataclass(frozen=True)
-class Observed:
-    example: Example
-    task: Task
-    probes: list[Probe]
-    findings: list[Findings]
-    labels: list[bool] | None
-    """For each probe, where the example's labels are that fine."""
-
-
-def observe(examples: Iterable[Example]) -> list[Observed]:
-    """The findings of each example that has any, as the fusion receives them."""
-    seen: list[tuple[Task, Probe, Findings]] = []
-    conclude = verdicts.conclude
-
-    def watching(task: Task, probe: Probe, findings: Findings, *rest: Any) -> Any:
-        if not seen or task is seen[0][0]:  # later tasks look into citations and the prompt
-            seen.append((task, probe, findings))
-        return conclude(task, probe, findings, *rest)
-
-    found = []
-    with patch.object(verdicts, "conclude", watching):
-        for example in examples:
-            seen.clear()
-            claims = check_all([example.case])[0].claims
-            if seen:
-                probes = [probe for _, probe, _ in seen]
-                labels = [
-                    any(
-                        example.is_false(c.start, c.end)
-                        for c in claims
-                        if probe.statement in c.statement
-                    )
-                    for probe in probes
-                ]
-                found.append(
-                    Observed(
-                        example,
-                        seen[0][0],
-                        probes,
-                        [f for *_, f in seen],
-                        labels if example.spans is not None else None,
-                    )
-                )
-    return found
+def check_all(cases: Iterable[Case], **options: Any) -> list[Result]:
+    return [item.result for item in observe([Example(case, 0) for case in cases], **options)]

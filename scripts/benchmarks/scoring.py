@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import auc, precision_recall_curve, roc_auc_score
+from sklearn.metrics import auc, f1_score, precision_recall_curve, roc_auc_score
 
+from benchmarks.data import Example
 from selfcheck import Result
 
 _RESAMPLES = 300
@@ -22,6 +23,21 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> N
 
 def auroc(labels: Any, scores: Any) -> float:
     return 100 * float(roc_auc_score(labels, scores))
+
+
+def f1(labels: Any, scores: Any) -> float:
+    """At a score of 0.5."""
+    return 100 * float(f1_score(labels, np.asarray(scores) >= 0.5))
+
+
+def span_f1(examples: Sequence[Example], results: Sequence[Result]) -> float:
+    """By character."""
+    both = either = 0
+    for example, result in zip(examples, results, strict=True):
+        marked = {i for c in result.claims for span in c.spans for i in range(span.start, span.end)}
+        false = {i for start, end in example.spans or () for i in range(start, end)}
+        both, either = both + len(marked & false), either + len(marked) + len(false)
+    return 200 * both / either
 
 
 def auc_pr(labels: Any, scores: Any) -> float:
@@ -54,16 +70,3 @@ def intervals(groups: Sequence[Any], measure: Callable[[list[Any]], Sequence[flo
 def score_of(result: Result) -> float:
     """A response with nothing to check made nothing up."""
     return result.hallucination_score or 0
-
-
-def decisions(title: str, results: Sequence[Result]) -> None:
-    groups = {
-        "sound": [r for r in results if not r.is_hallucinated],
-        "hallucinated": [r for r in results if r.is_hallucinated],
-    }
-    names = ("pass", "warn", "block")
-    rows = [
-        [name, len(group), *(share(r.decision == d for r in group) for d in names)]
-        for name, group in groups.items()
-    ]
-    table(title, ["responses", "n", *(f"{name} %" for name in names)], rows)

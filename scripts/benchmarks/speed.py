@@ -13,9 +13,7 @@ from benchmarks import reference
 from benchmarks.scoring import table
 from selfcheck import Case, Checker, Result
 from selfcheck.checker import setup_of
-from selfcheck.core.case import question
-from selfcheck.pipeline import evidence, sources
-from selfcheck.scorers import numbers
+from selfcheck.pipeline import corpora
 from selfcheck.scorers.runtime.embedding import embedding
 from selfcheck.scorers.runtime.entailment import Entailment, entailment
 from selfcheck.text import quantities, words
@@ -28,14 +26,15 @@ def _spread(cases: Sequence[Case]) -> Sequence[Case]:
     return cases[:: max(1, len(cases) // _TIMED)][:_TIMED]
 
 
-def _forget(checker: Checker) -> None:
+def forget(checker: Checker) -> None:
     """One measurement must not profit from what another left in memory."""
     for english in (True, False):
         models = setup_of(checker).models(english=english)
         embedding(models.embedding).embed.forget()
-        for name in filter(None, (models.nli, models.confirming_nli)):
+        for name in models.nli:
             entailment(name).relate.forget()
-    for cached in (sources._sample, sources._context, quantities.find, words.stem):
+            entailment(name).describe.forget()
+    for cached in (corpora._sample, corpora._context, quantities.find, words.stem):
         cached.cache_clear()
 
 
@@ -47,7 +46,7 @@ def timed(
     async def run() -> tuple[float, list[Result]]:
         async with Checker(**options) as checker:
             await checker.warm(chinese=chinese)
-            _forget(checker)
+            forget(checker)
             start = time.perf_counter()
             results = [await checker.check(case) for case in cases]
             return (time.perf_counter() - start) / len(cases), results
@@ -121,24 +120,7 @@ def against_context(cases: Sequence[Case], *, chinese: bool = False) -> None:
         claims = statistics.fmean(sum(c.verdict != "skipped" for c in r.claims) for r in results)
         rows.append([f"`{preset}`", f"{seconds:.2f}", 1000 * seconds / claims])
     table(f"Time, over {len(some)} responses", ["preset", "s a response", "ms a claim"], rows)
-    typical = statistics.median(map(_number_check, results))
-    print(f"\nThe number check of the median response: {1000 * typical:.2f} ms")
-    print(f"Peak memory: {peak_megabytes():,.0f} MB")
-
-
-def _number_check(result: Result) -> float:
-    """With the context indexed, and nothing known yet of the response's numbers."""
-    corpus = sources.of_context(result)
-    statements = [claim.statement for claim in result.claims if claim.verdict != "skipped"]
-    probes = asyncio.run(evidence.select(statements, corpus, "faithfulness", None))
-    quantities.find.cache_clear()
-    _ = corpus.values, corpus.initials, corpus.acronyms, corpus.prefixes, corpus.switches
-    for passage in corpus.passages:
-        quantities.find(passage.reading)
-    start = time.perf_counter()
-    for probe in probes:
-        numbers.against_documents(probe, question(result))
-    return time.perf_counter() - start
+    print(f"\nPeak memory: {peak_megabytes():,.0f} MB")
 
 
 def long_contexts(cases: Sequence[Case]) -> None:

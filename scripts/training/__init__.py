@@ -1,0 +1,1 @@
+"""Training the sentence classifier and the heads, and fitting the verdict model."""

@@ -1,0 +1,89 @@
+"""The labelled answers that the heads are trained on. No benchmark reports on any of them."""
+
+import random
+import re
+from dataclasses import replace
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from benchmarks import data
+from benchmarks.data import Example
+from selfcheck import Case
+from selfcheck.text import sentences
+
+DATA = Path(__file__).with_name("data")
+# As many as two cores can read in a quarter of an hour.
+_BUMP, _CG2C = 350, 400
+
+
+def pairs(*names: str) -> list[Example]:
+    """The model-written minimal pairs: `prose`, `data` or `zh`."""
+    return [
+        example for name in names for example in data.minimal_pairs(DATA / f"pairs.{name}.jsonl")
+    ]
+
+
+def _bump(path: Path) -> list[Example]:
+    """The edited sentence of each summary, before and after."""
+    rows, found = data.lines(path), []
+    for number, row in enumerate(random.Random(0).sample(rows, _BUMP)):
+        true, false = (
+            [text[a:b] for a, b in sentences.split(text)]
+            for text in (
+                re.sub(r" \.( |$)", r".\1", row[key])
+                for key in ("reference_summary", "edited_summary")
+            )
+        )
+        for before, after in [
+            pair for pair in zip(true, false, strict=False) if pair[0] != pair[1]
+        ][:1]:
+            edits = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+            spans = [
+                (start, max(end, start + 1)) for kind, _, _, start, end in edits if kind != "equal"
+            ]
+            found += [
+                Example(
+                    Case(response=text, context=row["article"], is_hallucinated=bool(marked)),
+                    number % data.FOLDS,
+                    marked,
+                )
+                for text, marked in ((before, []), (after, spans))
+            ]
+    return found
+
+
+def _cg2c(path: Path) -> list[Example]:
+    return [
+        Example(
+            Case(
+                sentences=[row["claim"]],
+                response=row["claim"],
+                context=row["document"],
+                is_hallucinated=not row["supported"],
+            ),
+            number % data.FOLDS,
+        )
+        for number, row in enumerate(random.Random(0).sample(data.lines(path), _CG2C))
+    ]
+
+
+def _thinned(examples: list[Example]) -> list[Example]:
+    """Most claims of real answers are true, so only a share of those is read."""
+    chance = random.Random(0)
+    kept = [e for e in examples if chance.random() < (0.62 if e.label else 0.2)]
+    return [
+        replace(example, notes={"true_share": 0.25 if example.label else 0.4}) for example in kept
+    ]
+
+
+def english(folder: Path) -> dict[str, list[Example]]:
+    return {
+        "pairs": pairs("prose", "data"),
+        "ragtruth_qa": _thinned(data.ragtruth(folder / "ragtruth_qa")),
+        "bump": _bump(folder / "bump.jsonl"),
+        "cg2c": _cg2c(folder / "cg2c.jsonl"),
+    }
+
+
+def multilingual() -> dict[str, list[Example]]:
+    return {"zh": pairs("zh"), "pairs": [e for e in pairs("prose", "data") if e.fold in (1, 2)]}
