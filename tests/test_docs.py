@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import inspect
+import json
 import re
 import runpy
 import shlex
@@ -11,6 +12,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from fastapi.testclient import TestClient
 from markdown_it import MarkdownIt
 
 from selfcheck import Policy
@@ -77,3 +79,26 @@ def test_the_example_script_runs_and_resumes(provider, examples, monkeypatch):
     runpy.run_path(script, run_name="__main__")
     assert [result.decision for result in read_run("openai-small.jsonl")] == ["pass"] * 6
     assert len(provider.bodies) == calls
+
+
+@pytest.mark.parametrize("break_after", [None, 2])
+def test_the_chat_example_streams_its_verdicts_and_a_broken_stream_has_no_decision(
+    provider, break_after
+):
+    provider.answer = lambda body: (
+        "Returns are accepted within 60 days. Refunds go to the original card."
+    )
+    provider.break_after = break_after
+    app = runpy.run_path(str(ROOT / "scripts/examples/chat_server.py"))["app"]
+    with TestClient(app, raise_server_exceptions=False) as client:
+        lines = [
+            json.loads(line) for line in client.get("/chat?question=Returns?").text.splitlines()
+        ]
+    if break_after:
+        assert not any(line["decision"] for line in lines)
+    else:
+        assert "".join(line["text"] for line in lines) == provider.answer(None)
+        assert [fault for line in lines for fault in line["faults"]] == [
+            "the source says 30 days, not 60 days"
+        ]
+        assert lines[-1]["decision"] == "block"
