@@ -1,6 +1,7 @@
 """The blocks of a Markdown or plain text, as spans of that text, with markers left out."""
 
 import re
+import sys
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -33,6 +34,7 @@ class Block:
     end: int
     kind: Kind
     columns: tuple[str, ...] = ()
+    cells: tuple[str, ...] = ()
 
 
 @cache
@@ -57,9 +59,9 @@ def fenced(code: str) -> str:
     return code.partition("\n")[2].rstrip("`~ \r\n")
 
 
-def blocks(text: str, skipped: int = 0) -> list[Block]:
-    lines = [match.span(1) for match in _LINE.finditer(text, skipped)]
-    kinds = _line_kinds(text[skipped:])
+def blocks(text: str, skipped: int = 0, stop: int = sys.maxsize) -> list[Block]:
+    lines = [match.span(1) for match in _LINE.finditer(text, skipped, stop)]
+    kinds = _line_kinds(text[skipped:stop])
     found: list[Block] = []
     columns: tuple[str, ...] = ()
     adjacent = False
@@ -80,7 +82,7 @@ def blocks(text: str, skipped: int = 0) -> list[Block]:
         else:
             columns = cells(line) if kind == "header" else columns
             kind = "heading" if _BOLD_LINE.fullmatch(line) else kind
-            found.append(Block(start, end, kind, columns if kind == "row" else ()))
+            found.append(Block(start, end, kind, *((columns, cells(line)) * (kind == "row"))))
             adjacent = kind in ("prose", "item")
     return [
         replace(block, kind="heading") if _is_title(text, block, following) else block

@@ -88,7 +88,7 @@ _CASED = {
         "V": ("voltage", 1), "A": ("current", 1), "Ω": ("resistance", 1), "Pa": ("pressure", 1),
         "N": ("force", 1), "g": ("mass", 1), "L": ("volume", 1), "Sv": ("dose", 1),
         "b": ("data", 1 / 8), "B": ("data", 1), "b/s": ("data rate", 1), "B/s": ("data rate", 8),
-        "Bps": ("data rate", 8),
+        "Bps": ("data rate", 8), "Ah": ("charge", 1),
     }.items()
     for prefix, factor in {"m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "": 1}.items()
     # People write "mb" for megabytes, and a lone letter is as often a label.

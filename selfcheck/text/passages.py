@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from selfcheck.core.reasoning import reasoning_end
-from selfcheck.text import markdown, records, sentences
+from selfcheck.text import delimited, markdown, records, sentences
 from selfcheck.text.language import detect
 from selfcheck.text.records import Field
 from selfcheck.text.windows import windows
@@ -98,8 +98,8 @@ def _of_row(row: records.Row, blank: Passage) -> Iterator[Passage]:
 
 def _of_text(text: str, blank: Passage, owner: str, skipped: int = 0) -> Iterator[Passage]:
     named: list[str | None] = [None, None]
-    heading = lead = ""
-    blocks = markdown.blocks(text, skipped)
+    heading = lead = caption = ""
+    blocks = list(delimited.blocks(text, skipped))
     for number, block in enumerate(blocks):
         body = text[block.start : block.end]
         here = replace(blank, text=body, start=block.start, end=block.end)
@@ -109,7 +109,7 @@ def _of_text(text: str, blank: Passage, owner: str, skipped: int = 0) -> Iterato
             if number + 1 < len(blocks) and blocks[number + 1].kind == "row":
                 continue
         if block.kind == "row":
-            row = records.of_table(markdown.cells(body), block.columns, lead)
+            row = records.of_table(block.cells, block.columns, lead)
             yield from _of_row(
                 row._replace(owner=", ".join(filter(None, (heading, row.owner)))), here
             )
@@ -124,6 +124,7 @@ def _of_text(text: str, blank: Passage, owner: str, skipped: int = 0) -> Iterato
         heading = line[:_OWNER].rstrip(":：") if block.kind == "heading" else heading
         listed = lead[:-1] if block.kind == "item" and lead.endswith((":", "：")) else ""
         lead = lead if block.kind == "item" else line[-2 * _OWNER :]
+        caption = line if records.is_caption(line) else caption
         speaker = _SPEAKER.match(body)
         # Samples are held against a claim's own sentence, and their headings only mislead.
         whose = (
@@ -138,6 +139,7 @@ def _of_text(text: str, blank: Passage, owner: str, skipped: int = 0) -> Iterato
                     at = block.start + first + start
                     reading = markdown.plain(_MARKS.sub(" ", piece)) or piece
                     reading = reading if start else detect(reading).resolve(reading, named)
+                    reading = records.scaled(reading, caption)
                     whose = "" if re.fullmatch(r"(?i)passage \d+", whose) else whose
                     yield _owned(
                         replace(blank, text=piece, start=at, end=at + len(piece)), whose, reading

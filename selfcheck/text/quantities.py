@@ -101,7 +101,7 @@ _WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
 _BIG = "hundred|thousand|million|billion|trillion|dozen"
 _PERIOD = "hour|day|week|fortnight|month|year|decade|kilo|litre|liter|mile"
 _AMOUNT = re.compile(
-    r"(?P<digits>(?:(?<![\w%)°.:/\0-])[-−](?=\d))?"
+    r"(?P<digits>(?:(?<![\w%)°℃℉.:/\0-])[-−](?=\d))?"
     r"(?:(?P<comma>(?<![\d,])(?:\d{1,3}(?:\.\d{3}){1,6}|\d{1,9}),\d{1,2}(?!,?\d)|\d{1,3}(?:\.\d{3}){2,6})"
     r"|(?:\d{1,3}(?:,\d\d){0,3}(?:[,'\u00a0\u2009\u202f]\d{3}| (?=\d00\b"
     r"|\d{3} \d{3})\d{3}){1,6}(?!\d)"
@@ -119,7 +119,12 @@ _SCALE = re.compile(
     re.I,
 )
 _CURRENCY = re.compile(rf"({CURRENCY.pattern}) ?$")
-_MINUS = re.compile(r"(?:\b(?:minus|negative) |(?<![\w)])[-−]|零下|[负負])$", re.IGNORECASE)
+# Chinese sets no space before a sign, but "3天-5天" is a range.
+_MINUS = re.compile(
+    r"(?:\b(?:minus|negative) |(?<![\w)℃℉])[-−]|零下|[负負]"
+    rf"|(?<=[{HAN}])(?<![\d{_ZH}].)(?<!\d[{HAN}]{{2}})(?<!\d[{HAN}]{{3}})[-−])$",
+    re.IGNORECASE,
+)
 _BELOW_ZERO = re.compile(r"(?: degrees?)? below (?:zero|freezing)")
 _HALF = re.compile(" and a half|半")
 _HEDGES: dict[Hedge, re.Pattern[str]] = {

@@ -17,6 +17,7 @@ _SCALE = re.compile(
 )
 _SCALES = {"k": "thousand", "0": "thousand", "t": "thousand", "m": "million", "b": "billion"}
 _NUMBER = re.compile(r"(?P<loss>\()?(?P<sign>[-−+]?)(?P<money>[$€£¥]?)(?P<digits>\d[\d,.]*)\)?")
+_ENTRY = re.compile(rf"([^:：]{{1,60}}[:：] ?)({_NUMBER.pattern})")
 _SHORT = 60
 
 
@@ -65,6 +66,20 @@ def of_table(cells: Sequence[str], columns: Sequence[str], caption: str = "") ->
     )
     owner = f"{columns[0]} {cells[0]}" if len(cells[0]) < 5 and columns[0] else cells[0]
     return Row(owner, tuple(fields), "|".join(columns))
+
+
+def is_caption(line: str) -> bool:
+    """It names the scale of the figures below it: "All figures in $ millions"."""
+    scale = _SCALE.search(line) if len(line) < 2 * _SHORT else None
+    return bool(scale and not re.search(r"\d ?$", line[: scale.start()]))
+
+
+def scaled(line: str, caption: str) -> str:
+    """A line such as "Revenue: 742", with its caption's unit and scale."""
+    entry = _ENTRY.fullmatch(line) if caption else None
+    value = field(entry[1].rstrip(":： "), entry[2], caption).value if entry else ""
+    # The scale may not be meant for every line, so the figure also stays as written.
+    return f"{line} ({value})" if entry and value != entry[2] else line
 
 
 def of_data(

@@ -58,7 +58,8 @@ def _same_amount(stated: Quantity, claimed: Quantity) -> bool:
     if claimed.is_limit and claimed.other_end is None and (stated.other_end or high) > high:
         return False  # "5 to 7 days" is not "within 5 days"
     if stated.dimension == claimed.dimension:
-        if stated.size != claimed.size:  # a conversion is rounded
+        if stated.size != claimed.size and claimed.hedge not in ("over", "under"):
+            # A conversion is rounded.
             low, high = (
                 min(low, claimed.value - claimed.step / 2),
                 max(high, claimed.value + claimed.step / 2),

@@ -16,6 +16,7 @@ STAFF = {
 }
 TABLE = "| Year | Revenue ($ millions) |\n|---|---|\n| 2022 | 412 |\n| 2023 | 468 |"
 LOSS = "In $ thousands:\n\n| Unit | Profit |\n|---|---|\n| Retail | (35) |\n| Online | 80 |"
+CSV = "store,units,returns\nLeeds,120,7\nCork,80,12\nGraz,95,3"
 ROOM = "The room is $120 and breakfast is $18."
 
 
@@ -35,6 +36,8 @@ ROOM = "The room is $120 and breakfast is $18."
         (SHOP, f'```json\n{{"answer": "{RETURNS}"}}\n```'),
         (SHOP, f"{RETURNS} The documents do not mention shipping costs."),
         (TABLE, "Revenue was $468 million in 2023."),
+        ("Results (in $ millions)\nRevenue: 742\nCosts: 610", "Revenue was $742 million."),
+        (CSV, "Cork sold 80 units."),
         (LOSS, "Retail made a loss of $35,000."),
         ("Net weight: 2,5 kg.", "The net weight is 2.5 kg."),
         ("The low was -4 °C.", "The low was 4 degrees Celsius below zero."),
@@ -83,6 +86,7 @@ async def test_a_true_answer_passes(checker, context, response):
         ("Bring a passport.", None, "You need:\n- A passport\n- Two photos"),
         (ROOM, None, "The room and breakfast come to $148."),
         (TABLE, None, "Revenue was $468 million in 2022."),
+        (CSV, None, "Cork sold 12 units."),
         (STAFF, None, "Ada Brandt is the youngest."),
         ("The battery stores 5 mWh.", None, "The battery stores 5 MWh."),
         ("The crates weigh 41, 44 and 47 kg.", None, "Each weighs over 45 kg."),
