@@ -17,7 +17,7 @@ _BUMP, _CG2C = 350, 400
 
 
 def pairs(*names: str) -> list[Example]:
-    """The model-written minimal pairs: `prose`, `data` or `zh`."""
+    """The model-written minimal pairs in the files `pairs.NAME.jsonl`."""
     return [
         example for name in names for example in data.minimal_pairs(DATA / f"pairs.{name}.jsonl")
     ]

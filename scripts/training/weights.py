@@ -40,7 +40,6 @@ _DOCUMENTS = _signs(
 )
 _DOCUMENTS |= _signs(
     "brief_doubt brief_first_doubt brief_fault brief_unentailed brief_swapped"
-    ""
     " brief_misplaced_value brief_rare_words",
     "brief_derived",
     "brief_bias",
@@ -50,14 +49,14 @@ _CONTRADICTION = _signs(
     "contradiction other_value misplaced_value field_wrong swapped",
     "rare_words uncovered distant field_unknown absent_value",
 )
-# These have another share of faults than today's answers. Each gets
-# a bias of its own in the fit, so that no signal is bent to tell the sets apart.
+# These have another share of faults than today's answers. Each gets a bias of its own in the
+# fit, so that no signal is bent to tell the sets apart.
 _OFFSETS = ("wikibio", "phd", "longform claims")
 # Samples leave out true things, so they flag just what is likelier false than not.
 _FLAGGED = {"samples": 0.5}
 # Half of the minimal pairs are false. This much weight for a false one lets one band serve them
 # and the benchmarks' answers.
-_TWIN = {"documents": 0.22, "silence": 0.22, "multilingual": 1.6}
+_TWIN = {"samples": 0.3, "documents": 0.22, "silence": 0.22, "multilingual": 1.6}
 _SURPRISAL = 0.5
 _RESPONSE = _signs("any_false worst mean", either="claims")
 
@@ -231,14 +230,15 @@ class Recipe:
         ] * data.FOLDS
 
 
-def _held_pairs(*names: str) -> list[Observed]:
-    """Those that the heads were not trained on."""
-    return observe([example for example in examples.pairs(*names) if example.fold == HELD_OUT])
+def _unseen_pairs(own: str, *shared: str) -> list[Observed]:
+    """Those that are kept for this fit, and those of `shared` that the heads left out."""
+    held = [example for example in examples.pairs(*shared) if example.fold == HELD_OUT]
+    return observe(examples.pairs(own) + held)
 
 
 def samples(folder: Path) -> Recipe:
     sets = {title: observe(some) for title, some in data.sampled(folder).items()}
-    return Recipe(sets, fit_samples)
+    return Recipe(sets | {"pairs": _unseen_pairs("samples")}, fit_samples)
 
 
 def documents(folder: Path) -> Recipe:
@@ -246,13 +246,16 @@ def documents(folder: Path) -> Recipe:
         name: observe(read(folder / name))
         for name, read in (("ragtruth", data.ragtruth), ("toolresults", data.toolresults))
     }
-    sets["pairs"] = _held_pairs("prose", "data")
+    sets["pairs"] = _unseen_pairs("verdicts.en", "prose", "data")
     return Recipe(sets, fit_documents)
 
 
 def multilingual(folder: Path) -> Recipe:
     return Recipe(
-        {"citecheck": observe(data.citecheck(folder / "citecheck")), "pairs": _held_pairs("zh")},
+        {
+            "citecheck": observe(data.citecheck(folder / "citecheck")),
+            "pairs": _unseen_pairs("verdicts.zh", "zh"),
+        },
         fit_multilingual,
     )
 
