@@ -107,6 +107,8 @@ def derive(
         is_plain = "" in (found.dimension, claimed.dimension) and found.dimension != "percent"
         is_plain &= found.operation != "ratio" or not claimed.dimension
         is_plain &= found.operation != "product" or claimed.dimension != "percent"
+        if found.operation == "ratio" and found.value == 1:  # any value over itself
+            continue
         if (
             claimed.soft
             and found.operation not in ("sum", "difference")

@@ -92,7 +92,7 @@ def test_models_on_disk_are_built_without_asking_the_hub(folder):
 def test_every_default_model_has_a_pinned_revision():
     for english in (True, False):
         models = setup_of(Checker()).models(english=english)
-        assert {models.nli, models.confirming_nli, models.embedding} <= {None, *hub.REVISIONS}
+        assert {*models.nli, models.embedding} <= set(hub.REVISIONS)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
