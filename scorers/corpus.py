@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -150,9 +150,21 @@ class Corpus:
     @cached_property
     def discord(self) -> float:
         """The share of a sample's words that another lacks: high where a model is guessing."""
-        counts = [self.spread(term) for term in self.postings]
+        return self._discord(self.postings, 0)
+
+    @cached_property
+    def number_discord(self) -> float:
+        return self._discord((term for term in self.postings if term[0].isdigit()), 0.5)
+
+    def _discord(self, terms: Iterable[str], unknown: float) -> float:
+        counts = [self.spread(term) for term in terms]
         pairs = sum(counts) * (len(self.by_document) - 1)
-        return 1 - sum(n * (n - 1) for n in counts) / pairs if pairs else 0
+        return 1 - sum(n * (n - 1) for n in counts) / pairs if pairs else unknown
+
+    @cached_property
+    def size(self) -> int:
+        """In terms."""
+        return sum(map(len, self.postings.values()))
 
     @cached_property
     def advises(self) -> bool:

@@ -24,9 +24,8 @@ class EntropyScorer:
 
 def _is_answer(probe: Probe, task: Task) -> bool:
     is_short = task.question and len(task.response) <= SHORT
-    return probe.corpus.is_sampled and (
-        probe.kind == "answer" or bool(is_short and probe.kind == "claim")
-    )
+    opens = probe is task.probes[0] and probe.kind == "claim"
+    return probe.corpus.is_sampled and (probe.kind == "answer" or bool(is_short and opens))
 
 
 async def _entropy(probe: Probe, task: Task) -> Finding:
@@ -43,7 +42,7 @@ async def _entropy(probe: Probe, task: Task) -> Finding:
     total, own = len(excerpts), groups[probe.statement]
     sizes = [own + 1, *list(groups.values())[1:]]
     entropy = -sum(n / (total + 1) * math.log(n / (total + 1), total + 1) for n in sizes)
-    signals = {"short_answer": 1, "entropy": entropy, "outvoted": 1 - own / total}
+    signals = {"entropy": entropy, "outvoted": 1 - own / total}
     said = f"the response and its {total} samples give {len(sizes)} different answers"
     return Finding(min(1, abs(entropy)), signals, [Remark("neutral", said)] * (len(sizes) > 2))
 

@@ -7,7 +7,10 @@ from selfcheck.core.tasks import in_thread
 from selfcheck.scorers.base import Finding, Probe, Task
 from selfcheck.text.words import terms
 
-_LEAST_DISCORD = 0.45
+# Samples that are more alike than any that were fitted on make a claim no safer.
+_LEAST_DISCORD, _USUAL_DISCORD = 0.45, 0.55
+# Samples of fewer words than this differ by what each has room for, and not only by guessing.
+_FULL = 50
 
 
 class NgramScorer:
@@ -30,12 +33,13 @@ def _against_samples(probe: Probe) -> Finding:
     corpus, covered = probe.corpus, [excerpt.coverage for excerpt in probe.excerpts]
     shares = [corpus.spread(word) / len(covered) for word in set(terms(probe.statement))]
     rare = 1 - fmean(map(math.sqrt, shares or [0]))
+    fullness = min(1, corpus.size / len(covered) / _FULL)
     signals = {
         "rare_words": rare,
         "uncovered": 1 - fmean(covered),
         "spread": pstdev(covered),
-        # Samples that are more alike than any that were fitted on make a claim no safer.
-        "discord": max(corpus.discord, _LEAST_DISCORD),
+        "discord": fullness**2 * (max(corpus.discord, _LEAST_DISCORD) - _USUAL_DISCORD),
+        "number_discord": corpus.number_discord - 0.5,
         "refusals": corpus.refusals / (corpus.refusals + len(covered)),
     }
     return Finding(rare, signals)

@@ -112,7 +112,10 @@ def _on_samples(probe: Probe, readings: Readings, second: Readings) -> Finding:
         "worst_lean": max(leans),
         "disputed": len(against) / len(readings),
         "refuted": float(len(against) == len(readings)),
+        "contradiction": max(relation.contradicts for relation in relations),
+        "second_contradiction": max((r.contradicts for r in second.values()), default=0),
         "confirmed": float(bool(agreeing)),
+        "undisputed_general": float(probe.kind in ("general", "advice") and not against),
         # The nearest of many samples is nearer by chance alone.
         "draws": math.log(min(len(probe.excerpts), _MOST_FITTED) / 5),
     }
@@ -134,7 +137,7 @@ def _on_samples(probe: Probe, readings: Readings, second: Readings) -> Finding:
             "neutral",
             f"only {same}"
             if 0 < len(agreeing) < len(readings)
-            else same
+            else f"{same}, yet some doubt remains"
             if agreeing
             else f"none of {read} confirms it",
         ),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from selfcheck.core.tasks import in_thread
 from selfcheck.scorers.base import Finding, Probe, Remark, Task
-from selfcheck.scorers.literals import absent_names, swapped, switches
+from selfcheck.scorers.literals import absent_names, flipped, swapped, switches
 from selfcheck.text.clauses import phrases
 from selfcheck.text.passages import Passage
 from selfcheck.text.quantities import Quantity, find, is_ordinal
@@ -55,9 +55,14 @@ def _stated(probe: Probe, claimed: Quantity, passages: Sequence[Passage]) -> Ite
             is_spoken_for = any(
                 bears(stated, q) or (stated.kind == "date" and bears(q, stated)) for q in mine
             )
-            if not agrees and (is_spoken_for or not rivals(stated, claimed)):
+            # "Employees: 80" counts what "12 employees" does.
+            counted = stated if stated.label else replace(stated, label=claimed.label)
+            if not agrees and (is_spoken_for or not rivals(counted, claimed)):
                 continue
             start, end = next(span for span in phrases(text) if stated.start < span[1])
+            is_named = set(terms(claimed.label)) & set(terms(text[start : stated.start])[-2:])
+            if not (agrees or is_named or rivals(stated, claimed)):
+                continue
             beside = set(terms(f"{passage.owner} {text[start:end]}"))
             closeness = sum(
                 w * (1 if t in beside else 0.7) for t, w in weights.items() if t in passage.terms
@@ -160,11 +165,13 @@ def _against_documents(probe: Probe, question: str) -> Finding:
         *filter(None, (_value(probe, claimed, question) for claimed in find(probe.statement))),
         *((by_stance[remark.stance], 1, remark) for remark in switches(probe)),
         *(("swapped", 1, remark) for remark in filter(None, [swapped(probe)])),
+        *(("flipped", 1, remark) for remark in filter(None, [flipped(probe)])),
         *(("absent_name", share, remark) for share, remark in absent_names(probe, question)),
     ]
     signals: dict[str, float] = {}
     for name, strength, _ in found:
         signals[name] = max(strength, signals.get(name, 0))
+    signals |= {"misplaced": 1} if "misplaced_value" in signals else {}
     # A value that is only a little nearer than the claimed one explains nothing.
     remarks = [remark for _, strength, remark in found if strength >= 0.1]
     score = max((strength for _, strength, r in found if r.stance != "supports"), default=0)

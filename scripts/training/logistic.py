@@ -82,7 +82,7 @@ def passing(
             n,
             weights[o.model].score(o.signals),
             not o.signals.get("confirmed"),
-            1 if o.may_differ else 2 * (unit.kind == "answer" and o.model == "samples"),
+            1 if o.may_differ else 2 * (unit.kind == "answer" and o.model == "answer"),
         )
         for n, item in enumerate(responses)
         for unit, o in item.claims

@@ -25,38 +25,43 @@ def _signs(raising: str, lowering: str = "", either: str = "") -> dict[str, int]
 
 
 _SAMPLES = _signs(
-    "doubt least_doubt fault lean worst_lean disputed refuted rare_words uncovered discord refusals"
-    " shortfall least_repeated other_value entropy outvoted",
-    "confirmed spread",
-    "draws specific short_answer",
+    "doubt least_doubt fault lean worst_lean disputed refuted contradiction second_contradiction"
+    " rare_words uncovered discord number_discord refusals shortfall least_repeated other_value",
+    "confirmed spread undisputed_general",
+    "draws specific",
+)
+_ANSWER = _signs(
+    "lean disputed contradiction second_contradiction refusals least_repeated other_value entropy"
+    " outvoted"
 )
 _DOCUMENTS = _signs(
     "doubt first_doubt fault unentailed contradiction rare_words unseen_words"
     " uncovered scattered"
     " distant unmatched other_value misplaced_value absent_value absent_count absent_name"
-    " field_wrong field_unknown swapped",
+    " field_wrong field_unknown swapped flipped misplaced",
     "derived field_right",
     "translated",
 )
 _DOCUMENTS |= _signs(
     "brief_doubt brief_first_doubt brief_fault brief_unentailed brief_swapped"
-    " brief_misplaced_value brief_rare_words",
+    " brief_misplaced_value brief_rare_words brief_flipped brief_misplaced brief_absent_name"
+    " brief_other_value",
     "brief_derived",
     "brief_bias",
 )
 _SILENCE = _signs("doubt first_doubt fault contradiction", "rare_words uncovered distant unmatched")
 _CONTRADICTION = _signs(
-    "contradiction other_value misplaced_value field_wrong swapped",
+    "contradiction other_value misplaced_value field_wrong swapped flipped",
     "rare_words uncovered distant field_unknown absent_value",
 )
 # These have another share of faults than today's answers. Each gets a bias of its own in the
 # fit, so that no signal is bent to tell the sets apart.
 _OFFSETS = ("wikibio", "phd", "longform claims")
-# Samples leave out true things, so they flag just what is likelier false than not.
-_FLAGGED = {"samples": 0.5}
+# Samples leave out true things, so they flag just what is about as likely false as not.
+_FLAGGED = {"samples": 0.45}
 # Half of the minimal pairs are false. This much weight for a false one lets one band serve them
 # and the benchmarks' answers.
-_TWIN = {"samples": 0.3, "documents": 0.22, "silence": 0.22, "multilingual": 1.6}
+_TWIN = {"samples": 0.3, "answer": 1, "documents": 0.22, "silence": 0.22, "multilingual": 1.6}
 _SURPRISAL = 0.5
 _RESPONSE = _signs("any_false worst mean", either="claims")
 
@@ -87,15 +92,23 @@ def _bags(sets: Sets, worth: Mapping[str, float], name: str) -> list[Bag]:
     return found
 
 
+def _without_offsets(bags: Sequence[Bag], signs: Mapping[str, int]) -> dict[str, float]:
+    found = logistic(bags, {**signs, **dict.fromkeys(_OFFSETS, 0)})
+    return {name: weight for name, weight in found.items() if name not in _OFFSETS}
+
+
 def _response(
     sets: Sets, titles: Sequence[str], weights: Mapping[str, Weights]
 ) -> dict[str, float]:
-    items = [item for title in titles for item in sets.get(title, ()) if item.claims]
-    scores = ([weights[o.model].score(o.signals) for _, o in item.claims] for item in items)
-    return logistic(
+    def signals(item: Observed) -> dict[str, float]:
+        return response_signals([weights[o.model].score(o.signals) for _, o in item.claims])
+
+    return _without_offsets(
         [
-            Bag([response_signals(each)], item.example.label)
-            for each, item in zip(scores, items, strict=True)
+            Bag([signals(item) | {title: 1}], item.example.label)
+            for title in titles
+            for item in sets.get(title, ())
+            if item.claims
         ],
         _RESPONSE,
     )
@@ -143,10 +156,7 @@ def _fit(
     responses: Sequence[str],
     known: Mapping[str, Weights] = {},
 ) -> Weights:
-    doubt = logistic(_bags(sets, worth, name), {**signs, **dict.fromkeys(_OFFSETS, 0)})
-    found = replace(
-        model.fitted()[name], doubt={k: w for k, w in doubt.items() if k not in _OFFSETS}
-    )
+    found = replace(model.fitted()[name], doubt=_without_offsets(_bags(sets, worth, name), signs))
     weights = {**model.fitted(), **known, name: found}
     return replace(
         found,
@@ -163,18 +173,23 @@ def fit_samples(sets: Sets) -> dict[str, Weights]:
         "longform claims": 1,
         "longform": 0.5,
         "phd": 0.5,
-        "shortform": 2,
+        "pairs": 0.3,
     }
     aims = {"longform": (0.7, 0.15), "phd": (0.6, 0.4)}
     found = _fit("samples", sets, _SAMPLES, worth, aims, ("longform", "phd"))
     # No labelled data has token probabilities.
     found = replace(found, doubt={**found.doubt, "surprisal": _SURPRISAL})
+    sets = {**sets, "pairs": [i for i in sets["pairs"] if i.result.tags["category"] == "short"]}
+    doubt = logistic(_bags(sets, {"shortform": 1, "pairs": 0.3}, "answer"), _ANSWER)
     # The labelled short answers are to hard questions, so their own rate of faults would set a
     # bias too stern for others. It is chosen by the aims, like the band.
-    tries = [replace(found, doubt={**found.doubt, "short_answer": n / 10}) for n in range(15)]
-    if short := _aims(sets, {"shortform": (0.8, 0.4)}):
-        found = min(tries, key=lambda each: shortfall(short, {"samples": each})(each.band))
-    return {"samples": found}
+    tries = [
+        replace(found, doubt={**doubt, "surprisal": _SURPRISAL, "bias": -n / 10}, response={})
+        for n in range(10, 40)
+    ]
+    aimed = _aims(sets, {"shortform": (0.8, 0.4)}) or _aims(sets, {"pairs": (0.8, 0.4)})
+    answer = min(tries, key=lambda a: shortfall(aimed, {"samples": found, "answer": a})(a.band))
+    return {"samples": found, "answer": answer}
 
 
 def fit_documents(sets: Sets) -> dict[str, Weights]:

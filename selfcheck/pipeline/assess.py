@@ -10,7 +10,7 @@ from selfcheck.pipeline.code import unheard_names
 from selfcheck.pipeline.measure import Measure
 from selfcheck.pipeline.methods import METHODS
 from selfcheck.pipeline.verdicts import Outcome
-from selfcheck.pipeline.weights import Weights
+from selfcheck.pipeline.weights import Weights, of_response
 from selfcheck.scorers.corpus import Corpus
 from selfcheck.scorers.registry import JUDGED
 from selfcheck.text.alignment import carried
@@ -63,12 +63,10 @@ class Assessment:
     @property
     def score(self) -> float | None:
         scored = [outcome for outcome in self.outcomes.values() if outcome.score is not None]
-        model = next((o.model for o in scored if o.model not in ("", "silence")), "unfitted")
-        return (
-            round(self.weights[model].of_response([o.score or 0 for o in scored]), 4)
-            if scored
-            else None
-        )
+        if not scored:
+            return None
+        models = [o.model for o in scored if o.model]
+        return round(of_response([o.score or 0 for o in scored], models, self.weights), 4)
 
     def trust(self) -> dict[int, bool | None]:
         """For each supported claim, whether its documents are trusted. None if they do not say."""

@@ -10,7 +10,6 @@ from selfcheck.core.tasks import in_thread
 from selfcheck.pipeline import evidence, verdicts
 from selfcheck.pipeline.setup import Setup
 from selfcheck.pipeline.verdicts import Outcome
-from selfcheck.pipeline.weights import Weights
 from selfcheck.samplers.failures import scrub
 from selfcheck.scorers.base import Finding, Probe, Scorer, Task
 from selfcheck.scorers.corpus import Corpus
@@ -128,11 +127,8 @@ class Measure:
         if not probe.excerpts:
             return verdicts.without_evidence(probe)
         policy, method = self.setup.policy, self.task.method
-        name = (
-            "samples" if probe.corpus.is_sampled else "documents" if is_english else "multilingual"
-        )
-        name = "silence" if probe.kind == "absence" else name
-        weights: Weights = self.setup.weights[name if "nli" in findings else "unfitted"]
+        name = _weights_for(probe, findings, is_english=is_english)
+        weights = self.setup.weights[name]
         is_fitted = (
             "nli" in findings
             and self.setup.is_as_fitted
@@ -145,7 +141,7 @@ class Measure:
         self.record.calibrated = is_fitted and self.record.calibrated is not False
         band = policy.uncertain_band.get(method, weights.band)
         outcome = verdicts.conclude(probe, findings, weights, band, policy.weights.get(method, {}))
-        return replace(outcome, model=name if "nli" in findings else "unfitted")
+        return replace(outcome, model=name)
 
     async def _run(self, scorer: Scorer, task: Task, asked: list[int], findings: Findings) -> None:
         if not (asked := [n for n in asked if task.probes[n].excerpts]):
@@ -162,6 +158,15 @@ class Measure:
         if any(not isinstance(item, Finding) or item.score is not None for item in found):
             used = {"nli": ", ".join(task.models.nli), "bertscore": task.models.embedding}
             self.record.scorers[scorer.name] = used.get(scorer.name, "")
+
+
+def _weights_for(probe: Probe, findings: verdicts.Findings, *, is_english: bool) -> str:
+    if "nli" not in findings:
+        return "unfitted"
+    if probe.corpus.is_sampled:
+        grouped = findings.get("entropy")
+        return "answer" if grouped and grouped.signals else "samples"
+    return "silence" if probe.kind == "absence" else "documents" if is_english else "multilingual"
 
 
 def _finding(item: object) -> Finding | None:

@@ -40,14 +40,16 @@ def overruled(score: float, facts: Collection[str], own: Mapping[str, float], ba
 
 def may_differ(probe: Probe, signals: Signals) -> bool:
     """There are many ways to give sound advice, so samples need only not dispute it."""
-    is_general = signals.get("discord", 0) >= _DIFFER and (
+    if not probe.corpus.is_sampled:
+        return False
+    is_general = probe.corpus.discord >= _DIFFER and (
         probe.kind == "general" or (probe.corpus.advises and not names(probe.statement))
     )
     is_loose = probe.kind == "advice" or is_general
     disputed = max(
         signals.get(name, 0) for name in ("disputed", "other_value", "judge_contradicts")
     )
-    return probe.corpus.is_sampled and is_loose and disputed <= 0.5
+    return is_loose and disputed <= 0.5
 
 
 def _is_verbatim(probe: Probe) -> bool:

@@ -48,11 +48,13 @@ class Weights:
         local = min(max(odds(self.doubt, signals), _LEAST), _MOST)
         return sigmoid(local + odds(self.judge, signals))
 
-    def of_response(self, scores: Sequence[float]) -> float:
-        """No less than the worst claim's score."""
-        return max(
-            *scores, sigmoid(odds(self.response, response_signals(scores))) * bool(self.response)
-        )
+
+def of_response(
+    scores: Sequence[float], models: Sequence[str], weights: Mapping[str, Weights]
+) -> float:
+    """No less than the worst claim's score. `models` name the weights that judged the claims."""
+    response = next(filter(None, (weights[name].response for name in models)), None)
+    return max(*scores, sigmoid(odds(response, response_signals(scores))) if response else 0)
 
 
 def verdict_of(score: float, band: Band, *, contradicts: bool = False) -> Verdict:
