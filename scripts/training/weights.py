@@ -56,7 +56,7 @@ _CONTRADICTION = _signs(
 )
 # These have another share of faults than today's answers. Each gets a bias of its own in the
 # fit, so that no signal is bent to tell the sets apart.
-_OFFSETS = ("wikibio", "phd", "longform claims")
+_OFFSETS = ("wikibio", "phd", "longform claims", "toolresults")
 # Samples leave out true things, so they flag just what is about as likely false as not.
 _FLAGGED = {"samples": 0.45}
 # Half of the minimal pairs are false. This much weight for a false one lets one band serve them
