@@ -1,20 +1,16 @@
-"""Names, their order, negations, and true-or-false fields, looked up without a model."""
+"""Names, their order, and the true-or-false fields of data, looked up without a model."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from selfcheck.scorers.base import Probe, Remark
 from selfcheck.scorers.corpus import Corpus
 from selfcheck.text.citations import SOURCE_NUMBER
 from selfcheck.text.clauses import phrases
 from selfcheck.text.english import FINITE
-from selfcheck.text.language import detect
-from selfcheck.text.words import NEGATION, names, stem, terms, tokens
+from selfcheck.text.words import NEGATION, names, terms, tokens
 
-# So many words in a row are the same wording.
-_SAME_WORDING = 4
 _DENIED_AFTER = re.compile(
     r"\b(?:is|are)(?: not|n['’]t| unavailable)\b|^\W*:\W*(?:no|not|none|false)\b", re.I
 )
@@ -77,34 +73,6 @@ def swapped(probe: Probe) -> Remark | None:
             why = "the source has the two roles the other way round"
             return Remark("contradicts", why, [(passage, "contradicts")], "relation")
     return None
-
-
-def flipped(probe: Probe) -> Remark | None:
-    """The source's own wording, with a negation put in or taken out."""
-    mine, denials = _affirmed(probe.statement)
-    least = _SAME_WORDING * detect(probe.statement).density ** 0.5
-    passage = probe.excerpts[0].passages[0]
-    theirs, their_denials = _affirmed(passage.reading)
-    if passage.fields or bool(denials) == bool(their_denials):
-        return None
-    for at, there, size in SequenceMatcher(None, mine, theirs, False).get_matching_blocks():
-        # Inside a run, the same words stand on both sides of the negation.
-        if size >= least and any(
-            at + n in denials or there + n in their_denials for n in range(1, size)
-        ):
-            why = f"the source {'does not deny' if denials else 'denies'} this"
-            words = [match.span() for match in NEGATION.finditer(probe.statement)]
-            return Remark("contradicts", why, [(passage, "contradicts")], "logic", words)
-    return None
-
-
-def _affirmed(text: str) -> tuple[list[str], set[int]]:
-    """A text's words without its negations, and the places where those stood."""
-    words, ends = list[str](), []
-    for part in NEGATION.split(text):
-        words += [stem(word) for word in tokens(part) if word not in ("do", "does", "did")]
-        ends.append(len(words))
-    return words, set(ends[:-1])
 
 
 def switches(probe: Probe) -> Iterator[Remark]:

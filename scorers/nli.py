@@ -22,6 +22,8 @@ _PLAIN = -2.0
 _CLEAR = 2.0
 # Log-odds beyond this say nothing more.
 _SURE = 6
+# Tokens within these log-odds of the worst, or of an even chance, are at fault too.
+_NEAR = 0.5
 
 
 class NliScorer:
@@ -60,7 +62,7 @@ def _at_fault(relations: Sequence[Relation]) -> tuple[float, list[tuple[int, int
     if not marked:
         return 0, []
     odds = np.mean([[each for *_, each in faults] for faults in marked], axis=0)
-    cut = min(float(odds.max()) - 1, -1)
+    cut = min(float(odds.max()), 0) - _NEAR
     return float(odds.max()), [
         token[:2] for token, z in zip(marked[0], odds, strict=True) if z >= cut
     ]
@@ -175,6 +177,10 @@ def _on_documents(probe: Probe, relations: Sequence[Relation]) -> Finding:
         "fault": fault,
         "unentailed": _odds(1 - last.entails, last.entails),
         "contradiction": last.contradicts,
+        # NLI sees contradictions in loosely related text, but seldom in the statement's own words.
+        "near_contradiction": last.contradicts * probe.excerpts[0].coverage,
+        "agreed_contradiction": min(first.contradicts, last.contradicts)
+        * probe.excerpts[-1].coverage ** 2,
         "confirmed": 1,
     }
     needed = _needed(probe)

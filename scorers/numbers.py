@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from selfcheck.core.tasks import in_thread
 from selfcheck.scorers.base import Finding, Probe, Remark, Task
-from selfcheck.scorers.literals import absent_names, flipped, swapped, switches
+from selfcheck.scorers.literals import absent_names, swapped, switches
 from selfcheck.text.clauses import phrases
 from selfcheck.text.passages import Passage
 from selfcheck.text.quantities import Quantity, find, is_ordinal
@@ -165,13 +165,12 @@ def _against_documents(probe: Probe, question: str) -> Finding:
         *filter(None, (_value(probe, claimed, question) for claimed in find(probe.statement))),
         *((by_stance[remark.stance], 1, remark) for remark in switches(probe)),
         *(("swapped", 1, remark) for remark in filter(None, [swapped(probe)])),
-        *(("flipped", 1, remark) for remark in filter(None, [flipped(probe)])),
         *(("absent_name", share, remark) for share, remark in absent_names(probe, question)),
     ]
     signals: dict[str, float] = {}
     for name, strength, _ in found:
         signals[name] = max(strength, signals.get(name, 0))
-    signals |= {"misplaced": 1} if "misplaced_value" in signals else {}
+    signals |= {f"any_{name}": 1 for name in ("misplaced_value", "absent_name") if name in signals}
     # A value that is only a little nearer than the claimed one explains nothing.
     remarks = [remark for _, strength, remark in found if strength >= 0.1]
     score = max((strength for _, strength, r in found if r.stance != "supports"), default=0)

@@ -23,10 +23,11 @@ def pairs(*names: str) -> list[Example]:
     ]
 
 
-def _bump(path: Path) -> list[Example]:
-    """The edited sentence of each summary, before and after."""
+def bump(path: Path, *, rest: bool = False) -> list[Example]:
+    """The edited sentence of each summary, before and after. The `rest` is not for the heads."""
     rows, found = data.lines(path), []
-    for number, row in enumerate(random.Random(0).sample(rows, _BUMP)):
+    first = random.Random(0).sample(rows, _BUMP)
+    for number, row in enumerate([row for row in rows if row not in first] if rest else first):
         true, false = (
             [text[a:b] for a, b in sentences.split(text)]
             for text in (
@@ -80,7 +81,7 @@ def english(folder: Path) -> dict[str, list[Example]]:
     return {
         "pairs": pairs("prose", "data"),
         "ragtruth_qa": _thinned(data.ragtruth(folder / "ragtruth_qa")),
-        "bump": _bump(folder / "bump.jsonl"),
+        "bump": bump(folder / "bump.jsonl"),
         "cg2c": _cg2c(folder / "cg2c.jsonl"),
     }
 

@@ -35,23 +35,23 @@ _ANSWER = _signs(
     " outvoted"
 )
 _DOCUMENTS = _signs(
-    "doubt first_doubt fault unentailed contradiction rare_words unseen_words"
-    " uncovered scattered"
+    "doubt first_doubt fault unentailed contradiction near_contradiction agreed_contradiction"
+    " rare_words unseen_words uncovered scattered"
     " distant unmatched other_value misplaced_value absent_value absent_count absent_name"
-    " field_wrong field_unknown swapped flipped misplaced",
+    " field_wrong field_unknown swapped any_misplaced_value any_absent_name",
     "derived field_right",
     "translated",
 )
 _DOCUMENTS |= _signs(
     "brief_doubt brief_first_doubt brief_fault brief_unentailed brief_swapped"
-    " brief_misplaced_value brief_rare_words brief_flipped brief_misplaced brief_absent_name"
+    " brief_misplaced_value brief_rare_words brief_any_misplaced_value brief_absent_name"
     " brief_other_value",
     "brief_derived",
     "brief_bias",
 )
 _SILENCE = _signs("doubt first_doubt fault contradiction", "rare_words uncovered distant unmatched")
 _CONTRADICTION = _signs(
-    "contradiction other_value misplaced_value field_wrong swapped flipped",
+    "contradiction other_value misplaced_value field_wrong swapped",
     "rare_words uncovered distant field_unknown absent_value",
 )
 # These have another share of faults than today's answers. Each gets a bias of its own in the
@@ -61,7 +61,8 @@ _OFFSETS = ("wikibio", "phd", "longform claims", "toolresults")
 _FLAGGED = {"samples": 0.45}
 # Half of the minimal pairs are false. This much weight for a false one lets one band serve them
 # and the benchmarks' answers.
-_TWIN = {"samples": 0.3, "answer": 1, "documents": 0.22, "silence": 0.22, "multilingual": 1.6}
+_TWIN = {"samples": 0.3, "answer": 1, "documents": 0.3, "silence": 0.22, "multilingual": 1.6}
+_PAIRED = ("pairs", "bump")
 _SURPRISAL = 0.5
 _RESPONSE = _signs("any_false worst mean", either="claims")
 
@@ -83,7 +84,7 @@ def _bags(sets: Sets, worth: Mapping[str, float], name: str) -> list[Bag]:
                     Bag(
                         [each],
                         labels[n],
-                        worth[title] * (_TWIN[name] if labels[n] and title == "pairs" else 1),
+                        worth[title] * (_TWIN[name] if labels[n] and title in _PAIRED else 1),
                     )
                     for n, each in zip(own, signals, strict=True)
                 ]
@@ -202,7 +203,7 @@ def fit_documents(sets: Sets) -> dict[str, Weights]:
         "documents",
         sets,
         _DOCUMENTS,
-        {"ragtruth": 1, "toolresults": 1, "pairs": 3},
+        {"ragtruth": 1, "toolresults": 1, "pairs": 3, "bump": 1.5},
         aims,
         ("ragtruth", "toolresults"),
         {"silence": silence},
@@ -231,7 +232,7 @@ class Recipe:
         return [
             self.fit(
                 {
-                    title: [i for i in items if i.example.fold != fold or title == "pairs"]
+                    title: [i for i in items if i.example.fold != fold or title in _PAIRED]
                     for title, items in self.sets.items()
                 }
             )
@@ -262,6 +263,7 @@ def documents(folder: Path) -> Recipe:
         for name, read in (("ragtruth", data.ragtruth), ("toolresults", data.toolresults))
     }
     sets["pairs"] = _unseen_pairs("verdicts.en", "prose", "data")
+    sets["bump"] = observe(examples.bump(folder / "training" / "bump.jsonl", rest=True))
     return Recipe(sets, fit_documents)
 
 

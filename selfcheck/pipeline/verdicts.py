@@ -148,6 +148,10 @@ def _signals(
         signals |= {
             name: max(value, signals.get(name, value)) for name, value in found.signals.items()
         }
+    if signals.get("field_unknown"):  # NLI reads a null as a no
+        signals |= {
+            name: max(0, signals[name]) for name in ("doubt", "first_doubt") if name in signals
+        }
     # For the weights that stand in without NLI. `numbers` gives 0 where there is no number.
     if plain := [s for name, s in scores.items() if name not in ("numbers", *JUDGED)]:
         signals["mean"] = max(-4, min(4, logit(fmean(plain))))
@@ -171,10 +175,13 @@ def _explained(outcome: Outcome, probe: Probe, remarks: Sequence[Remark]) -> Out
     )
     if not outcome.flagged:
         return outcome
-    words = next((r.words for r in fitting if r.words), ())
+    # A judge or a rival number points at the very words. Others each see a part of the fault.
+    is_rival = first.stance == "contradicts" and first.error_type == "number"
+    is_exact = is_rival or probe.corpus.is_sampled or "llm" in outcome.scores
+    marks = [remark.words for remark in fitting if remark.words][: 1 if is_exact else None]
     return replace(
         outcome,
-        words=words,
+        words=[span for words in marks for span in words],
         error_type=first.error_type or _error_type(outcome, probe, evidence[0][0]),
     )
 

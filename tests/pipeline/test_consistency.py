@@ -251,3 +251,19 @@ async def test_check_best_takes_the_draw_that_the_others_support_with_no_more_ca
     result = await Checker(model).check_best("Who wrote Emma?")
     assert (result.response, len(model.requests)) == (texts[2], 6)
     assert sorted([result.response, *result.samples]) == sorted(texts)
+
+
+async def test_terse_samples_that_differ_in_wording_flag_no_true_claim(checker):
+    samples = [
+        "Bees make honey from nectar. They store it in wax combs.",
+        "Honey comes from flower nectar, which bees collect and dry.",
+        "Worker bees turn nectar into honey inside the hive.",
+        "Foraging bees gather nectar, and enzymes change it to honey.",
+        "Nectar is thickened by bees until it becomes honey.",
+    ]
+    result = await checker.check(
+        "Where does honey come from?",
+        response="Bees make it from the nectar of flowers. They keep it in combs.",
+        samples=samples,
+    )
+    assert (result.flagged, result.decision != "block") == ([], True)

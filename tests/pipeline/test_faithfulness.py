@@ -264,14 +264,11 @@ REFUNDS = "Refunds take 5 to 7 business days."
 @pytest.mark.parametrize(
     ("context", "wrong", "explanation", "right"),
     [
-        pytest.param(
+        (
             HOTELS,
             "一线城市的住宿标准是每晚350元。",
             "the source says 500元, not 350元",
             "其他城市的住宿标准是每晚350元。",
-            marks=pytest.mark.xfail(
-                strict=True, reason="the signal is seen, and weighs too little"
-            ),
         ),
         (
             FIRM,
@@ -321,3 +318,26 @@ async def test_a_value_or_a_name_from_the_source_must_stand_in_its_place(
 @pytest.mark.xfail(strict=True, reason="the heads read both as paraphrases")
 async def test_half_a_name_or_an_added_negation_does_not_pass(checker, context, response):
     assert (await checker.check(response=response, context=context)).decision != "pass"
+
+
+@pytest.mark.parametrize(
+    ("sound", "denied"),
+    [
+        ("The bridge is made of weathering steel.", "The bridge is not made of weathering steel."),
+        ("Cyclists can use the lower deck.", "Cyclists cannot use the lower deck."),
+    ],
+)
+async def test_a_negation_is_flagged_in_a_long_context_too(checker, sound, denied):
+    filler = " ".join(f"Ferry {n} left the harbour with its cargo of timber." for n in range(40))
+    right, wrong = [
+        await checker.check(response=response, context=f"{filler} {sound}")
+        for response in (sound, denied)
+    ]
+    assert (right.decision, verdicts(wrong)) == ("pass", ["contradicted"])
+
+
+async def test_a_doubtful_name_is_marked_with_what_is_made_up_around_it(checker):
+    response = "The museum opened in spring with a speech by Ines Duarte about coral reefs."
+    result = await checker.check(response=response, context="The museum opened in spring.")
+    marked = " ".join(response[start:end] for start, end in result.claims[0].spans)
+    assert ("Duarte" in marked, "coral" in marked, "museum" in marked) == (True, True, False)
