@@ -339,5 +339,5 @@ async def test_a_negation_is_flagged_in_a_long_context_too(checker, sound, denie
 async def test_a_doubtful_name_is_marked_with_what_is_made_up_around_it(checker):
     response = "The museum opened in spring with a speech by Ines Duarte about coral reefs."
     result = await checker.check(response=response, context="The museum opened in spring.")
-    marked = " ".join(response[start:end] for start, end in result.claims[0].spans)
+    marked = " ".join(response[span.start : span.end] for span in result.claims[0].spans)
     assert ("Duarte" in marked, "coral" in marked, "museum" in marked) == (True, True, False)
