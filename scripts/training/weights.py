@@ -51,7 +51,7 @@ _DOCUMENTS |= _signs(
 )
 _SILENCE = _signs("doubt first_doubt fault contradiction", "rare_words uncovered distant unmatched")
 _CONTRADICTION = _signs(
-    "contradiction other_value misplaced_value field_wrong swapped",
+    "contradiction other_value any_misplaced_value field_wrong swapped",
     "rare_words uncovered distant field_unknown absent_value",
 )
 # These have another share of faults than today's answers. Each gets a bias of its own in the
@@ -136,13 +136,12 @@ def _aims(sets: Sets, wanted: Mapping[str, tuple[float, float]]) -> list[Aim]:
 
 def _contradiction(pairs: Sequence[Observed], name: str) -> dict[str, float]:
     bags = [
-        # Calling silence a contradiction is the worse mistake.
-        Bag(
-            [o.signals], denies := item.example.notes["fault"] == "contradicted", 1 if denies else 3
-        )
+        # Calling silence a contradiction is the worse mistake, as is calling a doubted truth one.
+        Bag([o.signals], denies, 3 if is_false and not denies else 1)
         for item in pairs
         for (_, o), is_false in zip(item.claims, item.labels or (), strict=True)
-        if is_false and o.model == name
+        for denies in [is_false and item.example.notes["fault"] == "contradicted"]
+        if o.model == name and (is_false or o.signals["doubt"] > 0)
     ]
     # No labels show how the judge bears on this: whichever of the two it says, holds.
     return logistic(bags, _CONTRADICTION) | {"judge_rejects": -10, "judge_contradicts": 20}

@@ -59,9 +59,16 @@ class Reader:
             units += self._of(block, units)
         if units and all(unit.kind == "heading" for unit in units):  # an answer all in bold
             units = [replace(unit, kind=self.kind_of(unit.statement)) for unit in units]
-        if len(units) == 1 and units[0].kind == "transition" and _is_sentence(units[0].statement):
-            units = [replace(units[0], kind="claim")]  # nothing follows that it could introduce
+        if len(units) == 1 and self._is_reply(units[0]):
+            units = [replace(units[0], kind="claim")]
         return self._in_context(units)
+
+    def _is_reply(self, only: Unit) -> bool:
+        """Nothing follows that it could introduce, and a bare name may look like a greeting."""
+        is_bare = self.question and only.statement[-1:].isalnum()
+        if is_bare and only.kind in ("transition", "courtesy"):
+            return bool(short_answer(only.statement, self.question, alone=True))
+        return only.kind == "transition" and _is_sentence(only.statement)
 
     def given(self, spans: Sequence[sentences.Span]) -> list[Unit]:
         """The caller's own split: one unit for each span."""

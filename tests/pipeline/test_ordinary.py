@@ -244,3 +244,13 @@ async def test_a_judge_that_shows_its_sum_is_not_overruled():
         response="Three nights with breakfast cost $414.", context=ROOM, risk="high"
     )
     assert (result.decision, len(judge.requests)) == ("pass", 1)
+
+
+@pytest.mark.parametrize(("title", "passes"), [("Welcome Home", True), ("Garden Digest", False)])
+async def test_a_bare_title_is_the_answer_to_its_question(checker, title, passes):
+    result = await checker.check(
+        "Which magazine did Ida Roth found?",
+        response=title,
+        context="Ida Roth founded the magazine Welcome Home in 1971.",
+    )
+    assert (result.status, result.decision == "pass") == ("checked", passes)
