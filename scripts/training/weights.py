@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import data
 from benchmarks.observe import Folds, Observed, observe
 from selfcheck.pipeline import weights as model
+from selfcheck.pipeline.verdicts import Outcome
 from selfcheck.pipeline.weights import Weights, response_signals
 from training import examples
 from training.heads import HELD_OUT
@@ -135,12 +136,16 @@ def _aims(sets: Sets, wanted: Mapping[str, tuple[float, float]]) -> list[Aim]:
 
 
 def _contradiction(pairs: Sequence[Observed], name: str) -> dict[str, float]:
+    def bag(item: Observed, outcome: Outcome, is_false: bool) -> Bag:
+        denies = is_false and item.example.notes["fault"] == "contradicted"
+        # Calling silence a contradiction is the worse mistake.
+        return Bag([outcome.signals], denies, 3 if is_false and not denies else 1)
+
+    # True claims that NLI doubts show that doubt alone is no contradiction.
     bags = [
-        # Calling silence a contradiction is the worse mistake, as is calling a doubted truth one.
-        Bag([o.signals], denies, 3 if is_false and not denies else 1)
+        bag(item, o, is_false)
         for item in pairs
         for (_, o), is_false in zip(item.claims, item.labels or (), strict=True)
-        for denies in [is_false and item.example.notes["fault"] == "contradicted"]
         if o.model == name and (is_false or o.signals["doubt"] > 0)
     ]
     # No labels show how the judge bears on this: whichever of the two it says, holds.
