@@ -4,15 +4,18 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from selfcheck.core import chat, foreign
 from selfcheck.core.chat import Message as Message
+from selfcheck.core.chat import Step as Step
 from selfcheck.core.chat import text_of as text_of
 from selfcheck.core.errors import InputError, one_line
 from selfcheck.core.model import Checked
+from selfcheck.core.outcome import reports_failure
 from selfcheck.core.plain import plain
 
 Risk = Literal["none", "low", "medium", "high", "critical"]
@@ -136,7 +139,7 @@ class Case(Checked):
 def refuse_past_limits(case: Case) -> None:
     context = [as_text(document.content) for document in documents(case)]
     prompt = [text_of(message) for message in messages(case)]
-    tools = [as_text(result.content) for result in tool_results(case).values()]
+    tools = [as_text(step.result) for step in steps(case)]
     samples, sentences = case.samples or [], case.sentences or []
     # Without a response, the sentences are joined into one.
     joined = (" " if case.response is None else "").join(sentences)
@@ -216,6 +219,16 @@ def question(case: Case) -> str:
     return next((text_of(m).strip() for m in reversed(messages(case)) if chat.is_from_user(m)), "")
 
 
+def steps(case: Case) -> list[Step]:
+    """The prompt's tool calls that have results, in order."""
+    return list(chat.steps_in(messages(case)))
+
+
+def offers_tools(case: Case) -> bool:
+    """Whether the prompt holds any tool call or result."""
+    return any(map(chat.has_tools, messages(case)))
+
+
 def tool_results(case: Case) -> dict[int, Document]:
     """What tools returned, by the index of its message.
 
@@ -223,13 +236,17 @@ def tool_results(case: Case) -> dict[int, Document]:
     message holds several results, the content and `arguments` are lists in the same order.
     """
     found = {}
-    for index, results in enumerate(chat.results_in(messages(case))):
-        if results:
-            contents, names, arguments = map(list, zip(*results, strict=True))
-            name = ", ".join(dict.fromkeys(filter(None, names))) or None
-            found[index] = (
-                Document(contents, name, arguments=arguments)
-                if len(results) > 1
-                else Document(contents[0], name, arguments=arguments[0])
-            )
+    for index, held in groupby(steps(case), lambda step: step.message):
+        contents, names, arguments = [], [], []
+        for step in held:
+            is_unsaid = step.failed and not reports_failure(step.result)
+            contents.append({"is_error": True, "error": step.result} if is_unsaid else step.result)
+            names.append(step.tool)
+            arguments.append(step.arguments)
+        name = ", ".join(dict.fromkeys(filter(None, names))) or None
+        found[index] = (
+            Document(contents, name, arguments=arguments)
+            if len(contents) > 1
+            else Document(contents[0], name, arguments=arguments[0])
+        )
     return found

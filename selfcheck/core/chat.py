@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from selfcheck.core.outcome import reports_failure
+
 Message = dict[str, Any]
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -12,10 +14,18 @@ _OUTPUTS = ("output", "results")
 _PICTURES = ("image", "image_url", "input_image")
 
 
-class ToolResult(NamedTuple):
-    content: Any
-    name: str | None
+class Step(NamedTuple):
+    """A tool call that has a result."""
+
+    message: int
+    """The index of the message that holds the result."""
+    tool: str | None
     arguments: Any
+    result: Any
+    failed: bool
+    """By the provider's flag, or by the result's own word."""
+    is_current: bool
+    """Whether it came after the last thing that the user said."""
 
 
 def is_message(item: Any) -> bool:
@@ -86,28 +96,33 @@ def is_from_user(message: Message) -> bool:
     return message["role"] == "user" and not only_results
 
 
-def results_in(turns: Iterable[Message]) -> Iterator[list[ToolResult]]:
-    """For each turn, the tool results that it holds, with the calls that they answer."""
+def has_tools(turn: Message) -> bool:
+    blocks = _blocks(turn, "tool_use") or _blocks(turn, "tool_result")
+    return bool(turn["role"] == "tool" or turn.get("tool_calls") or blocks)
+
+
+def steps_in(turns: list[Message]) -> Iterator[Step]:
+    asked = max((index for index, turn in enumerate(turns) if is_from_user(turn)), default=-1)
     calls: dict[str, Message] = {}
-    for turn in turns:
+    for index, turn in enumerate(turns):
         listed = turn.get("tool_calls")
         for call in listed if isinstance(listed, list) else ():
             if isinstance(call, dict) and isinstance(function := call.get("function"), dict):
                 calls[str(call.get("id"))] = function
         for use in _blocks(turn, "tool_use"):
             calls[str(use.get("id"))] = {"name": use.get("name"), "arguments": use.get("input")}
-        results = []
         for held in [turn] if turn["role"] == "tool" else _blocks(turn, "tool_result"):
             call = calls.get(str(held.get("tool_call_id", held.get("tool_use_id"))), {})
-            name, content = call.get("name") or held.get("name"), _parsed(_output(held))
-            results.append(
-                ToolResult(
-                    {"is_error": True, "error": content} if held.get("is_error") else content,
-                    str(name) if name else None,
-                    _parsed(call.get("arguments")),
-                )
+            name, result = call.get("name") or held.get("name"), _parsed(_output(held))
+            flagged = held.get("is_error") or held.get("status") in ("failed", "error")
+            yield Step(
+                index,
+                str(name) if name else None,
+                _parsed(call.get("arguments")),
+                result,
+                bool(flagged) or reports_failure(result),
+                index >= asked,
             )
-        yield results
 
 
 def _blocks(message: Message, kind: str) -> list[Message]:
