@@ -9,7 +9,7 @@ from anyio.from_thread import BlockingPortalProvider
 from selfcheck.core.case import MAX_SAMPLES, Case, Document, Message, Method, Risk
 from selfcheck.core.database import StrPath
 from selfcheck.core.errors import InputError, SelfCheckError
-from selfcheck.core.events import log_check, logger
+from selfcheck.core.events import log_check
 from selfcheck.core.frames import cases_of, is_frame
 from selfcheck.core.result import Guarded, Result, as_case, failed
 from selfcheck.core.settings import Limits, Sampling
@@ -27,7 +27,7 @@ from selfcheck.samplers.calls import Gate, unpriced
 from selfcheck.samplers.names import Model, resolve
 from selfcheck.scorers.base import Preset, Scorer
 from selfcheck.scorers.registry import scorers_named
-from selfcheck.store.store import Store
+from selfcheck.store.store import Store, unrecorded
 from selfcheck.stream import Part, stream
 
 Foreign = object
@@ -158,8 +158,9 @@ class Checker:
     async def guard(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Guarded:
         """Generate, check, rewrite what is flagged, and fall back if that does not mend it."""
         guarded = await guard(self._setup, _case(prompt, fields))
-        await self._keep(guarded.attempts)
-        return guarded
+        last = await self._keep(guarded.attempts)
+        attempts = [*guarded.attempts[:-1], last]
+        return guarded.model_copy(update={"result": last, "attempts": attempts})
 
     async def warm(self, *, chinese: bool = False) -> None:
         """Load the local models now, so that the first check does not wait for them."""
@@ -187,7 +188,7 @@ class Checker:
 
     async def _finish(self, run: Run) -> Result:
         result, error = await run.outcome()
-        await self._keep([result])
+        result = await self._keep([result])
         if error:
             raise error
         return result
@@ -197,17 +198,16 @@ class Checker:
             result, _ = await Run(self._setup, as_case(item)).outcome()
         except InputError as error:
             log_check(result := failed(item, error))
-        await self._keep([result])
-        return result
+        return await self._keep([result])
 
-    async def _keep(self, attempts: Sequence[Result]) -> None:
+    async def _keep(self, attempts: Sequence[Result]) -> Result:
+        """The last attempt, with a reason added if the store could not take it."""
         if self._store is not None:
             try:
                 await in_thread(self._store.add, *attempts, lane="store")
             except SelfCheckError as error:
-                logger().error(
-                    "store_failed", call_id=attempts[-1].provenance.call_id, cause=str(error)
-                )
+                return unrecorded(attempts[-1], error)
+        return attempts[-1]
 
 
 def _case(prompt: Prompt, fields: Mapping[str, Any]) -> Case:

@@ -68,7 +68,7 @@ async def stream(
     setup: Setup,
     case: Case,
     chunks: AsyncIterable[str],
-    keep: Callable[[Sequence[Result]], Awaitable[None]],
+    keep: Callable[[Sequence[Result]], Awaitable[Result]],
 ) -> AsyncGenerator[Part, None]:
     if case.response is not None or case.sentences:
         raise InputError(
@@ -96,7 +96,7 @@ async def stream(
             await keep([run.failure(cause)])
             raise
         result, failure = await run.outcome()
-        await keep([result])
+        result = await keep([result])
         if failure:
             raise failure
         at = sent[-1].end if sent else 0

@@ -18,11 +18,13 @@ from selfcheck.core.database import StrPath
 from selfcheck.core.errors import FATAL_CODES, InputError, ProviderError, SelfCheckError
 from selfcheck.core.result import Failure, Result, case_fields, failed
 from selfcheck.core.tasks import in_thread
+from selfcheck.store.store import store_failure
 
 Engine = Callable[[Iterator[Case]], AsyncGenerator[Result, None]]
 
 # After this many rows on end that reach no server, the connection is gone.
 _UNREACHABLE_ROWS = 20
+_FATAL_CODES = {*FATAL_CODES, "cache", "store"}
 
 
 @dataclass
@@ -129,7 +131,9 @@ class _Writer:
         if error.code == "budget":  # rows under way may still finish with what they have drawn
             progress.stopped = error.message
             return
-        if error.code in {*FATAL_CODES, "cache"} or self._unreachable >= _UNREACHABLE_ROWS:
+        if lost := store_failure(result):  # the row stays undone, so that a rerun records it
+            error = Failure(code="store", message=lost.message)
+        if error.code in _FATAL_CODES or self._unreachable >= _UNREACHABLE_ROWS:
             kind = InputError if error.code == "knowledge_base" else SelfCheckError
             raise kind(
                 f"{error.message} Finished rows are saved; run again to resume.", code=error.code

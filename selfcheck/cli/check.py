@@ -23,6 +23,7 @@ from selfcheck.cli.options import (
 from selfcheck.core.result import failed
 from selfcheck.report.rows import rows_of
 from selfcheck.samplers.local import EMBEDDED
+from selfcheck.store.store import store_failure
 
 # Long enough for a few sentences, and short enough for a laptop.
 _EMBEDDED_TOKENS = 80
@@ -99,5 +100,6 @@ def check(
     elif result.status != "failed":
         terminal.show_result(result)
     terminal.leave(
-        ((g.text, g.trips(rows_of([result]))) for g in wanted), incomplete=result.status == "failed"
+        ((g.text, g.trips(rows_of([result]))) for g in wanted),
+        incomplete=result.status == "failed" or bool(store_failure(result)),
     )

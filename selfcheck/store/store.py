@@ -7,8 +7,9 @@ from typing import Any
 
 from selfcheck.core.case import documents, messages
 from selfcheck.core.database import Database, StrPath
-from selfcheck.core.errors import InputError
-from selfcheck.core.result import Result, case_fields
+from selfcheck.core.errors import InputError, SelfCheckError
+from selfcheck.core.events import logger
+from selfcheck.core.result import Reason, Result, case_fields
 from selfcheck.guard.prompts import Prompts
 from selfcheck.policy import Policy
 
@@ -27,6 +28,7 @@ CREATE TABLE texts (
 CREATE INDEX texts_waiting ON texts (at) WHERE waiting
 """
 _PAGE = 200
+_FAILED = "store_failed"
 
 
 class Store:
@@ -37,7 +39,7 @@ class Store:
         self._keep_text = keep_text
 
     def _tried(self) -> "Store":
-        """For a command, which stops at a bad file. A library's checks go on, and log it."""
+        """For a command, which stops at a bad file. A library's checks go on, and say so."""
         self._database.try_out()
         return self
 
@@ -168,6 +170,18 @@ class Store:
                         update={"is_hallucinated": bool(label), "tags": tags}
                     )
                 yield result, rewrite
+
+
+def unrecorded(result: Result, error: SelfCheckError) -> Result:
+    """The result, saying that the store did not take it."""
+    logger().error(_FAILED, call_id=result.provenance.call_id, cause=str(error))
+    lost = "is not in the review queue" if result.decision == "review" else "was not recorded"
+    reason = Reason(code=_FAILED, message=f"This check {lost}. {error}")
+    return result.model_copy(update={"reasons": [*result.reasons, reason]})
+
+
+def store_failure(result: Result) -> Reason | None:
+    return next((reason for reason in result.reasons if reason.code == _FAILED), None)
 
 
 def database_of(store: Store) -> Database:

@@ -11,7 +11,7 @@ import pytest
 import structlog
 
 from selfcheck import Checker, FakeSampler, InputError, Store
-from tests.helpers import ROOT, result_of
+from tests.helpers import ROOT, codes, result_of, write_lines
 
 RIGHT, WRONG = "The bridge opened in 2004.", "The bridge opened in 1990."
 WRITER = """
@@ -46,6 +46,48 @@ async def test_a_store_that_fails_costs_no_result_and_harms_no_file(tmp_path):
         result = await checker.check(response=RIGHT, context=RIGHT)
     assert (result.decision, events[-1]["event"]) == ("pass", "store_failed")
     assert path.read_text() == "my notes, which are no database"
+
+
+def full_store(path):
+    """One that opens and reads well, and takes no row."""
+    with closing(Store(path)) as store:
+        list(store.waiting())
+    with closing(sqlite3.connect(path)) as db:
+        db.execute(
+            "CREATE TRIGGER full BEFORE INSERT ON checks BEGIN SELECT raise(FAIL, 'disk full'); END"
+        )
+    return path
+
+
+async def test_every_way_of_checking_says_that_a_review_item_was_not_queued(tmp_path):
+    async def chunks():
+        yield RIGHT
+
+    given = {"context": RIGHT, "risk": "critical"}
+    async with Checker(scorers=["ngram"], store=full_store(tmp_path / "s.db")) as checker:
+        guarded = await checker.guard(response=RIGHT, **given)
+        results = [
+            await checker.check(response=RIGHT, **given),
+            *[result async for result in checker.check_many([{"response": RIGHT, **given}])],
+            [part async for part in checker.check_stream(chunks(), **given)][-1].result,
+            guarded.result,
+            guarded.attempts[-1],
+        ]
+    assert [(r.decision, codes(r)[-1]) for r in results] == [("review", "store_failed")] * 5
+    assert "not in the review queue" in results[0].reasons[-1].message
+
+
+def test_commands_fail_when_the_store_does_and_a_rerun_fills_the_queue(cli, tmp_path):
+    flags = "--scorer", "ngram", "--risk", "critical", "--store", full_store(tmp_path / "s.db")
+    done = cli("check", "--response", RIGHT, "--context", RIGHT, *flags)
+    assert (done.code, "disk full" in done.out) == (3, True)
+    write_lines(tmp_path / "in.jsonl", [{"response": RIGHT, "context": RIGHT}])
+    done = cli("batch", "in.jsonl", "-o", "run.jsonl", *flags)
+    assert (done.code, "not in the review queue" in done.err) == (2, True)
+    with closing(sqlite3.connect(tmp_path / "s.db")) as db:
+        db.execute("DROP TRIGGER full")
+    assert cli("batch", "in.jsonl", "-o", "run.jsonl", *flags).code == 0
+    assert [result.response for result in Store("s.db").waiting()] == [RIGHT]
 
 
 def test_pruned_text_is_in_no_file_while_another_program_has_the_store_open(tmp_path):
