@@ -1,26 +1,22 @@
-"""What a server's reason for ending a reply means."""
+"""A reply's `finish`, from the server's reason for ending it."""
 
 import re
 from dataclasses import replace
 
+from selfcheck.core.finish import COMPLETE, FILTERED
 from selfcheck.samplers.base import Reply
 from selfcheck.samplers.failures import UnusableReply, scrub
 
-_COMPLETE = re.compile(
-    r"|none|null|stop(?:ped|_sequence|_token|_word)?|eo[st](?:_token)?|end(?:_turn|_of_\w+)?"
-    r"|complete|completed|finish|finished|done|normal|tool_calls|function_call"
-)
 _CAPPED = re.compile(r"length|max_\w*tokens|context_window")
-_FILTERED = re.compile(r"filter|refusal|safety|recitation|sensitive|prohibited|blocklist|guardrail")
 _BROKEN = re.compile(r"error|fail|abort|cancel|interrupt|timeout|insufficient")
 
 
 def finished(reply: Reply, reason: object, name: str) -> Reply:
     """The reply with its `finish`. It is whole only if the reason is known to say so."""
     said = str(reason).strip().lower()
-    if _COMPLETE.fullmatch(said):
+    if COMPLETE.fullmatch(said):
         return reply
-    if _FILTERED.search(said):
+    if FILTERED.search(said):
         return replace(reply, finish="refused", interrupted=True)
     if _BROKEN.search(said):
         message = f"{name} broke off its reply ({scrub(reason)}). Try again later."

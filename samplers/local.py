@@ -5,13 +5,13 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from selfcheck.core.batching import Batcher
-from selfcheck.core.case import text_of
 from selfcheck.core.errors import ProviderError, one_line
 from selfcheck.core.hub import loading, placement, pretrained
 from selfcheck.core.progress import report
 from selfcheck.core.tasks import in_thread
 from selfcheck.samplers.base import Reply, Request
 from selfcheck.samplers.logprobs import Logprobs, located
+from selfcheck.samplers.turns import as_text_turns
 
 EMBEDDED = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 _MAX_TOKENS = 256
@@ -75,7 +75,7 @@ class _Generator:
 
     def encode(self, request: Request) -> list[int]:
         tokenizer, model = self.loaded
-        turns = [{"role": m["role"], "content": text_of(m)} for m in request.messages]
+        turns = as_text_turns(request.messages)
         try:
             ids: list[int] = tokenizer.apply_chat_template(
                 turns, add_generation_prompt=True, sanitize_control_tokens=True

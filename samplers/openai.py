@@ -14,6 +14,7 @@ from selfcheck.samplers.failures import UnusableReply
 from selfcheck.samplers.finish import finished
 from selfcheck.samplers.hosted import Body, HostedSampler
 from selfcheck.samplers.logprobs import located
+from selfcheck.samplers.openai_turns import conversation
 from selfcheck.samplers.prefixes import shared_prefixes
 from selfcheck.samplers.prices import list_price
 from selfcheck.samplers.refusals import blamed
@@ -95,7 +96,7 @@ class OpenAISampler(HostedSampler):
             if usable := [name for name in names if _setting(name, cap) not in refused]:
                 options[usable[0]] = cap
         kept = {k: v for k, v in options.items() if _setting(k, v) not in refused}
-        return {"model": self.model, "messages": request.messages, **kept}
+        return {"model": self.model, "messages": conversation(request.messages), **kept}
 
     def sent(self, body: Body) -> dict[str, Any]:
         return {k: v for k, v in _options(body).items() if k != "response_format"}

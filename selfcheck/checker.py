@@ -49,6 +49,7 @@ class Fields(TypedDict, total=False):
     id: str | None
     tags: Mapping[str, str] | None
     is_hallucinated: bool | None
+    is_cut_off: bool
 
 
 class Checker:
@@ -121,7 +122,9 @@ class Checker:
             raise InputError(
                 "check_stream takes an async iterable of text. For a whole text, use check."
             )
-        return stream(self._setup, _case(prompt, fields), chunks, self._keep)
+        # A last turn of the assistant's is a prefill here, and not the response.
+        unanswered = fields if isinstance(prompt, Case) else {"response": None, **fields}
+        return stream(self._setup, _case(prompt, unanswered), chunks, self._keep)
 
     def check_sync(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Result:
         """`check` for scripts and notebooks. It waits, while a loop of its own does the work.

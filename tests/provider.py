@@ -46,6 +46,23 @@ def _is_block(block):
     return block["type"] == "text" and bool(block["text"].strip())
 
 
+def _is_history(turns):
+    """Whether OpenAI takes it: its own blocks, and every call followed by its result."""
+    waiting = set()
+    for turn in turns:
+        kinds = {block.get("type") for block in _blocks(turn.get("content") or [])}
+        media = {"image_url", "input_audio", "file"} if turn["role"] == "user" else set()
+        if kinds - {"text", *media} or "is_error" in turn:
+            return False
+        if turn["role"] == "tool" and turn.get("tool_call_id") in waiting:
+            waiting.remove(turn["tool_call_id"])
+        elif waiting or turn["role"] == "tool":
+            return False
+        else:
+            waiting = {call["id"] for call in turn.get("tool_calls", ())}
+    return not waiting
+
+
 def _size(blocks):
     return sum(len(block.get("text", "").encode()) for block in blocks) // 4
 
@@ -157,6 +174,8 @@ class Provider(ThreadingHTTPServer):
             )
         if not _is_strict(body.get("response_format", {}).get("json_schema", {}).get("schema", {})):
             return error(400, "Invalid schema", type="invalid_request_error")
+        if not _is_history(body["messages"]):
+            return error(400, "Invalid messages", type="invalid_request_error")
         blocks = [b for turn in body["messages"] for b in _blocks(turn.get("content") or [])]
         prefixes = [blocks[: n + 1] for n in range(len(blocks))] if own else []
         read, written = self._cache(prefixes, 1024, writes)

@@ -52,7 +52,7 @@ def fields_given(case: Case) -> dict[str, Any]:
     """What a row's hash covers."""
     return case.model_dump(
         mode="json",
-        include=set(Case.model_fields),
+        include=set(Case.model_fields) - {"is_cut_off"},
         exclude={"context": {"__all__": {RECORD}}},
         exclude_defaults=True,
     )

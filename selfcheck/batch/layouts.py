@@ -1,7 +1,9 @@
 """The layouts of data sets and of other tools' result files, as ordinary rows."""
 
+import re
 from typing import Any
 
+from selfcheck.batch import traces
 from selfcheck.core import foreign
 from selfcheck.core.case import as_text
 from selfcheck.core.errors import InputError, one_line
@@ -10,6 +12,7 @@ from selfcheck.core.rows import Cell, Faulty
 Record = dict[str, Any]
 
 _HALUEVAL = {"knowledge": "context", "document": "context", "dialogue_history": "prompt"}
+_SIGNED = re.compile(r"(?:(?:Thinking: (?s:.*?)\nSignature: |Redacted Thinking: )\S*(?:\n\n|$))+")
 _FEVER = {"SUPPORTS": False, "REFUTES": True}
 
 
@@ -27,9 +30,9 @@ def expand(row: Any) -> list[Any]:
     """The cases that a row holds."""
     if not isinstance(row, dict):
         return [row]
-    body = row.get("body") or row.get("params")
+    body = row.get("body") or row.get("params") or {}
     if "custom_id" in row and (_at(body, "messages") or _at(body, "input")):
-        return [_request(row["custom_id"], body)]
+        return [{"id": row["custom_id"], "prompt": foreign.prompt_of(body)}]
     if "custom_id" in row and _is_batch_result(row):
         return [_batch_result(row)]
     if {"testIdx", "promptIdx"} <= row.keys():
@@ -38,15 +41,9 @@ def expand(row: Any) -> list[Any]:
         if "turns" in row:
             return _conversation(row)
         return [_deepeval(row, row.get("input"), row.get("actualOutput"), row)]
-    return _data_set(row)
-
-
-def _request(name: Any, body: Any) -> Record:
-    asked = body.get("messages") or body.get("input")
-    if system := body.get("system") or body.get("instructions"):
-        turns = asked if isinstance(asked, list) else [{"role": "user", "content": asked}]
-        asked = [{"role": "system", "content": system}, *turns]
-    return {"id": name, "prompt": asked}
+    if (calls := traces.model_calls(row)) is not None:
+        return [_failed(call["id"], call["error"]) if "error" in call else call for call in calls]
+    return _data_set(traces.sharegpt(row) or row)
 
 
 def _is_batch_result(row: Record) -> bool:
@@ -58,10 +55,11 @@ def _batch_result(row: Record) -> Record:
     """OpenAI's, or Anthropic's. With several choices, the first is held against the others."""
     body = _at(row, "response", "body") or _at(row, "result", "message")
     response, *samples = foreign.answers(body)
-    if not isinstance(response, str) or _at(body, "error"):
+    if not isinstance(response.text, str) or _at(body, "error"):
         cause = row.get("error") or _at(body, "error") or row.get("result") or body
         return _failed(row["custom_id"], _at(cause, "message") or cause)
-    found = {"id": row["custom_id"], "response": response, "samples": samples or None}
+    texts = ["" if sample.is_filtered else sample.text for sample in samples]
+    found = {"id": row["custom_id"], "response": body, "samples": texts or None}
     return found | {"model": _at(body, "model")}
 
 
@@ -72,12 +70,30 @@ def _promptfoo(row: Record) -> Record:
     asked = _at(row, "prompt", "raw")
     return {
         "prompt": Cell(asked) if isinstance(asked, str) else asked,  # it may spell a chat
-        "response": as_text(output),
+        "response": _without_thinking(as_text(output), _at(row, "response", "raw")),
         "context": _at(row, "vars", "context") or _at(row, "testCase", "vars", "context"),
         "provider": _at(row, "provider", "label") or _at(row, "provider", "id"),
         "prompt_template": (label := _at(row, "prompt", "label")) and one_line(label, 80),
         "success": row.get("success"),
     }
+
+
+def _without_thinking(output: str, raw: Any) -> str:
+    """promptfoo puts a model's thinking first, and marks its end only for Anthropic's models."""
+    if signed := _SIGNED.match(output):
+        return output[signed.end() :]
+    if not output.startswith("Thinking: "):
+        return output
+    if isinstance(raw, dict) and isinstance(answer := foreign.answers(raw)[0].text, str):
+        return answer
+    # Thinking that ends with a line break of its own leaves a wider gap than a paragraph does.
+    for gap in (r"\n{3,}", r"\n{2,}"):
+        if len(pieces := re.split(gap, output.rstrip())) == 2:
+            return pieces[1]
+    raise InputError(
+        "its output opens with the model's thinking, and nothing shows where that ends; run"
+        " promptfoo with showThinking: false"
+    )
 
 
 def _is_deepeval(test: Any) -> bool:

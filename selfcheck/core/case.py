@@ -1,6 +1,5 @@
 """What is to be checked."""
 
-import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from selfcheck.core import chat, foreign
+from selfcheck.core.blocks import as_text as as_text
 from selfcheck.core.chat import Message as Message
 from selfcheck.core.chat import Step as Step
 from selfcheck.core.chat import text_of as text_of
@@ -80,6 +80,8 @@ class Case(Checked):
     methods: list[Method] | None = None
     tags: dict[str, str] = Field(default_factory=dict)
     is_hallucinated: bool | None = None
+    is_cut_off: bool = False
+    """Whether a limit or a filter ended the response. A reply object says so itself."""
 
     @model_validator(mode="before")
     @classmethod
@@ -87,35 +89,30 @@ class Case(Checked):
         if not isinstance(fields, Mapping):
             return fields
         fields = {k: plain(v) if k in Case.model_fields else v for k, v in fields.items()}
-        return {k: v for k, v in fields.items() if v is not None or k not in ("risk", "tags")}
+        optional = ("risk", "tags", "is_cut_off")
+        return _with_answer({k: v for k, v in fields.items() if v is not None or k not in optional})
 
     @field_validator("prompt", mode="before")
     @classmethod
     def _messages(cls, prompt: Any) -> Any:
         if prompt is None or isinstance(prompt, str | int | float):
             return prompt
-        prompt = foreign.turns(prompt)
-        turns = chat.from_items(prompt) if isinstance(prompt, list) else [None]
-        if not all(map(chat.is_message, turns)):
+        turns = foreign.turns(prompt)
+        if not isinstance(turns, list) or not all(map(chat.is_message, turns)):
             roles = ", ".join(chat.ROLES)
             raise ValueError(
                 f"give text, or a list of messages with a content and a role ({roles})"
             )
         return turns
 
-    @field_validator("response", mode="before")
-    @classmethod
-    def _response(cls, response: Any) -> Any:
-        return foreign.answers(response)[0]
-
     @field_validator("samples", mode="before")
     @classmethod
     def _samples(cls, samples: Any) -> Any:
-        if foreign.is_completion(samples):
-            return foreign.answers(samples)
+        samples = [samples] if foreign.is_completion(samples) else samples
         if not isinstance(samples, list):
             return samples
-        return [text for sample in samples for text in foreign.answers(sample)]
+        answers = (answer for sample in samples for answer in foreign.answers(sample))
+        return ["" if answer.is_filtered else answer.text for answer in answers]
 
     @field_validator("context", mode="before")
     @classmethod
@@ -134,6 +131,22 @@ class Case(Checked):
     def _within_limits(self) -> Self:
         refuse_past_limits(self)
         return self
+
+
+def _with_answer(fields: dict[str, Any]) -> dict[str, Any]:
+    """The response as text, from a reply object or from the end of a chat."""
+    prompt, reply = fields.get("prompt"), fields.get("response")
+    if "response" not in fields and not fields.get("sentences") and isinstance(prompt, list):
+        prompt, reply = foreign.ending(prompt)
+    if reply is None:
+        return fields
+    answer = foreign.answers(reply)[0]
+    if answer.steps:
+        prompt = foreign.turns(prompt)
+        asked = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        prompt = [*asked, *answer.steps] if isinstance(asked, list) else asked or answer.steps
+    found = {"response": answer.text} | ({"is_cut_off": True} if answer.is_cut_off else {})
+    return fields | found | ({"prompt": prompt} if answer.steps or "prompt" in fields else {})
 
 
 def refuse_past_limits(case: Case) -> None:
@@ -198,10 +211,6 @@ def as_document(source: Any) -> Document:
         return source
     record = source.model_dump(mode="json", exclude={RECORD, "trusted"}, exclude_defaults=True)
     return Document(record, source.id, source.trusted)
-
-
-def as_text(content: Any) -> str:
-    return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
 
 
 def documents(case: Case) -> list[Document]:

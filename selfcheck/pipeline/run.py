@@ -50,6 +50,8 @@ class Run:
         self.reasons = (
             [r for r in self.earlier.reasons if r.code in _OF_THE_DRAW] if self.earlier else []
         )
+        if case.is_cut_off and not self.earlier:
+            self.reasons.append(Reason(code="cut_off", message="The response was ended early."))
         self.is_settled = False
         """Whether no more samples are to be drawn."""
         self.assessments: list[Assessment] = []
