@@ -4,8 +4,9 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from weakref import WeakSet
 
 from filelock import FileLock
 
@@ -26,6 +27,8 @@ class Database:
         self.path, self._kind, self._schema = Path(path).expanduser(), kind, schema
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
+        with _forking:
+            _databases.add(self)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -95,3 +98,30 @@ class Database:
         if version > FORMAT:
             raise self._unusable(f"it has format {version}, which needs a newer selfcheck")
         return bool(tables)
+
+
+_databases: WeakSet[Database] = WeakSet()
+_forking = threading.Lock()
+_held = ExitStack()
+
+
+def _before_fork() -> None:
+    """A child inherits SQLite's belief that it holds a file's locks, and not the locks.
+
+    So every connection is closed, and none opens until the fork is over.
+    """
+    _forking.acquire()
+    for database in _databases:
+        _held.enter_context(database._lock)
+        database.close()
+
+
+def _after_fork() -> None:
+    _held.close()
+    _forking.release()
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )
