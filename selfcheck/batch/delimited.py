@@ -25,11 +25,11 @@ def rows(file: TextIO, known: Known) -> Iterator[Raw]:
         is_tsv = file.name.lower().endswith((".tsv", ".txt"))
         delimiter = max("\t,;|" if is_tsv else ",;\t|", key=recognised)
         if delimiter == "\t" and not _is_quoted(file):
-            yield from table(_split(file), known, file.name)
+            yield from table(enumerate(_split(file), 1), known, file.name)
         else:
             file.seek(0)
             reader = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=True)
-            yield from table(reader, known, file.name)
+            yield from table(enumerate(reader, 1), known, file.name)
     except csv.Error as error:
         where = f", line {reader.line_num}" if reader else ""
         raise InputError(

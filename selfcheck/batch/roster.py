@@ -11,6 +11,7 @@ from selfcheck.core.case import Case
 from selfcheck.core.digest import digest
 from selfcheck.core.errors import InputError
 from selfcheck.core.result import Result
+from selfcheck.core.versions import versions
 from selfcheck.pipeline.methods import methods_for
 from selfcheck.pipeline.setup import Setup
 
@@ -73,11 +74,8 @@ class Roster:
         return self._numbered(digest(asked, length=12))
 
     def _numbered(self, stem: str) -> str:
-        times = self._one(
-            "INSERT INTO repeats VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1"
-            " RETURNING times",
-            stem,
-        )
+        times = 1 + (self._one("SELECT times FROM repeats WHERE stem = ?", stem) or 0)
+        self._db.execute("INSERT OR REPLACE INTO repeats VALUES (?, ?)", (stem, times))
         return stem if times == 1 else f"{stem}-{times}"
 
     def resume(self, path: Path, *, redo_changed: bool) -> None:
@@ -107,9 +105,10 @@ class Roster:
         row = made_with.get("row")
         if row == self._one("SELECT fingerprint FROM rows WHERE id = ?", result.id):
             return True
-        if fingerprints.RECIPE in made_with or not (case := self.case(result.id)):
+        is_ours = result.provenance.versions.get("selfcheck") == versions()["selfcheck"]
+        if (is_ours and fingerprints.RECIPE in made_with) or not (case := self.case(result.id)):
             return False
-        # Release 0.1 spelled dates, percentages and NaN otherwise. In a tag, that harmed no check.
+        # Another release may spell dates and numbers otherwise. In a tag, that harmed no check.
         case = case.model_copy(update={"tags": result.tags})
         return row == fingerprints.of_row(fingerprints.fields_given(case))
 

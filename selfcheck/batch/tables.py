@@ -5,7 +5,7 @@ from itertools import chain, islice
 from typing import Any
 
 from selfcheck.core.errors import InputError, one_line
-from selfcheck.core.rows import Cell
+from selfcheck.core.rows import Unreadable, header, record
 
 Raw = tuple[int, Any]
 """The number by which a person would find a row, and its value or what is wrong with it."""
@@ -14,6 +14,10 @@ Known = Callable[[str], bool]
 Line = Sequence[str]
 
 TITLE_ROWS = 20
+
+
+class NoHeader(InputError):
+    """No line at the top of a table names a column that is read."""
 
 
 def top_of(lines: Iterable[Line]) -> list[Line]:
@@ -40,28 +44,29 @@ def header_of(top: Sequence[Line], known: Known) -> int | None:
     return best
 
 
-def table(lines: Iterable[Line], known: Known, name: str) -> Iterator[Raw]:
-    filled = ((number, line) for number, line in enumerate(lines, 1) if width(line))
+def table(lines: Iterable[tuple[int, Line]], known: Known, name: str) -> Iterator[Raw]:
+    """`lines` come with their numbers."""
+    filled = (
+        (number, [cell if isinstance(cell, Unreadable) else cell.strip() for cell in line])
+        for number, line in lines
+        if width(line)
+    )
     top = list(islice(filled, TITLE_ROWS))
     if not top:
         return
     start = header_of([line for _, line in top], known)
-    header = [cell.strip() for cell in top[start or 0][1]]
+    headings = top[start or 0][1]
     if start is None:
-        raise InputError(
-            f"{name} has no prompt or response column; its first row is {one_line(header, 100)}. "
+        raise NoHeader(
+            f"{name} has no prompt or response column; its first row is {one_line(headings, 100)}. "
             "Add a header row, or name the column with --column prompt=NAME."
         )
-    named = [heading.casefold() for heading in header if heading]
-    if twice := [heading for heading in named if named.count(heading) > 1]:
-        raise InputError(f"{name} has two columns called {twice[0]!r}. Rename one.")
-    for number, line in chain(top[start + 1 :], filled):
-        cells = [cell if isinstance(cell, Cell) else Cell(cell.strip()) for cell in line]
-        if any(cells[len(header) :]):
+    names = header(headings, name)
+    for number, cells in chain(top[start + 1 :], filled):
+        if any(cells[len(names) :]):
             fault = (
                 "it has more cells than the header; put quotes round text that holds the separator"
             )
             yield number, InputError(fault)
-        elif cells != header:
-            pairs = enumerate(zip(header, cells, strict=False), 1)
-            yield number, {heading or f"column_{n}": cell for n, (heading, cell) in pairs if cell}
+        elif cells != headings:
+            yield number, record(names, cells)

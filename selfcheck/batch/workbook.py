@@ -4,14 +4,14 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import datetime
-from decimal import ROUND_HALF_UP, Context, Decimal
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import iterparse
 
 from openpyxl import load_workbook
 from openpyxl.utils import coordinate_to_tuple, range_boundaries
+from openpyxl.utils.datetime import from_excel
+from xlfmt import format_value
 
 from selfcheck.batch.tables import Known, Line, Raw, header_of, table, top_of, width
 from selfcheck.core.errors import InputError
@@ -20,9 +20,9 @@ from selfcheck.core.rows import Unreadable
 
 _NOTES = re.compile(r"read.?me|notes?|instructions?|about|help|legend|(使用)?说明", re.IGNORECASE)
 _CONTROL = re.compile(r"_x(00[01][0-9A-Fa-f])_")
-_FORMAT_PART = re.compile(
-    r'"([^"]*)"|\\(.)|\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].|([#0?][#0?,.]*)|(.)'
-)
+_PLAIN = re.compile(r"[-(]?(?!0\d)[\d,.]*(E[-+]\d+)?\)?")
+# The built-in dates and times of East Asian and Thai Excel, which openpyxl takes for numbers.
+_LOCAL_DATES = {*range(27, 37), *range(50, 59), *range(71, 82)}
 _NOT_CALCULATED = "it is a formula that was never calculated; open and save the workbook first"
 
 
@@ -34,7 +34,7 @@ def rows(path: Path, known: Known) -> Iterator[Raw]:
         notes: list[Any] = []
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # many writers record a wrong size
-            top = top_of([_shown(cell) for cell in row] for row in sheet.iter_rows())
+            top = top_of(list(map(_shown, row)) for row in filter(None, sheet.iter_rows()))
             if (at := header_of(top, known)) is not None:
                 is_aside = sheet.sheet_state != "visible" or _NOTES.fullmatch(sheet.title.strip())
                 (notes if is_aside or _describes(top[at:], known) else tables).append(sheet)
@@ -53,16 +53,18 @@ def _describes(lines: list[Line], known: Known) -> bool:
     return has_prose or any(known(cell) for line in below for cell in line)
 
 
-def _lines(sheet: Any) -> Iterator[Line]:
+def _lines(sheet: Any) -> Iterator[tuple[int, Line]]:
     merged, uncalculated = _unseen(sheet)
     above: dict[int, tuple[int, str]] = {}  # by column, the last row of a merged cell and its text
     for number, row in enumerate(sheet.iter_rows(), 1):
+        if not row:  # one formatted cell at the foot of the sheet makes a million of these
+            continue
         cells = {column: _shown(cell) for column, cell in enumerate(row, 1)}
         cells |= dict.fromkeys(uncalculated.get(number, ()), Unreadable(_NOT_CALCULATED))
         if width(list(cells.values())):  # a row that is only the lower part of another is none
             cells |= {column: text for column, (last, text) in above.items() if number <= last}
         above |= {column: (last, cells.get(column, "")) for column, last in merged.get(number, ())}
-        yield [cells.get(column, "") for column in range(1, max(cells, default=0) + 1)]
+        yield number, [cells.get(column, "") for column in range(1, max(cells, default=0) + 1)]
 
 
 def _unseen(sheet: Any) -> tuple[dict[int, list[tuple[int, int]]], dict[int, list[int]]]:
@@ -95,29 +97,26 @@ def _shown(cell: Any) -> str:
         return Unreadable(value)
     if isinstance(value, str):
         return _CONTROL.sub(lambda escape: chr(int(escape[1], 16)), value)
-    if isinstance(value, datetime):
-        return str(plain(value))
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return _number(value, cell.number_format or "")
-    return str(value)
+        if cell.style_array.numFmtId not in _LOCAL_DATES:
+            return _number(value, cell.number_format or "")
+        try:
+            value = from_excel(value, cell.parent.parent.epoch)
+        except (OverflowError, ValueError):
+            return Unreadable(f"{value} is no date")
+    return str(plain(value))
 
 
-def _number(value: float, formats: str) -> str:
-    """With the percent sign, currency, unit or leading zeros that its format gives it."""
+def _number(value: float, code: str) -> str:
+    """As its format shows it, unless that only rounds it, groups its digits or hides it."""
     bare = str(value) if isinstance(value, int) else f"{value:.15g}"
-    before, digits, after, scale = "", "", "", 0
-    for *literals, placeholders, other in _FORMAT_PART.findall(formats.split(";")[0]):
-        if re.match("[A-Za-z/@]", other) or (placeholders and digits):
-            return bare  # General, scientific, a fraction, or a pattern such as a phone number's
-        digits, text = digits or placeholders, "".join(literals) + other
-        scale += 2 * (other == "%")
-        before, after = (before, after + text) if digits else (before + text, after)
-    if not digits or not ((before + after).strip() or digits.startswith("00")):
+    try:
+        shown, unsigned = (format_value(number, code).strip() for number in (value, abs(value)))
+    except (ArithmeticError, ValueError):
         return bare
-    scale -= 3 * (len(digits) - len(digits.rstrip(",")))
-    whole, _, decimals = digits.rstrip(",").partition(".")
-    exact = Context(prec=400, rounding=ROUND_HALF_UP)
-    size = exact.quantize(abs(Decimal(bare)).scaleb(scale), Decimal(1).scaleb(-len(decimals)))
-    units, point, rest = f"{size:{',' * (',' in whole)}f}".partition(".")
-    sign = "-" * (value < 0)
-    return f"{sign}{before.lstrip()}{units.zfill(whole.count('0'))}{point}{rest}{after}".strip()
+    is_word = any(map(str.isalpha, shown)) and f'"{shown}"' in code
+    if _PLAIN.fullmatch(shown) or not (is_word or any(map(str.isdigit, shown))):
+        return bare
+    # Brackets or a colour are a minus sign to an accountant, and to no reader of the text.
+    is_signless = value < 0 and re.sub(r"[()\s]", "", shown) == re.sub(r"[()\s]", "", unsigned)
+    return f"-{unsigned}" if is_signless else shown

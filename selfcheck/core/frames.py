@@ -1,4 +1,4 @@
-"""The rows of a data frame: pandas', Polars' or Arrow's, none of which is imported."""
+"""The rows of a data frame: pandas', Polars' or Arrow's."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from selfcheck.core.errors import InputError
 from selfcheck.core.plain import plain
 from selfcheck.core.result import is_run_line
-from selfcheck.core.rows import FIELDS, Cell, Faulty, fields_of, key_of
+from selfcheck.core.rows import FIELDS, Faulty, fields_of, header, key_of, record
 
 
 def is_frame(value: Any) -> bool:
@@ -15,12 +15,8 @@ def is_frame(value: Any) -> bool:
 
 def rows_of(frame: Any) -> Iterator[dict[str, Any]]:
     headings, values = _table(frame)
-    if twice := [heading for heading in headings if headings.count(heading) > 1]:
-        raise InputError(f"The data frame has two columns called {twice[0]!r}. Rename one.")
-    return (
-        {heading: _cell(value) for heading, value in zip(headings, row, strict=True)}
-        for row in values
-    )
+    names = header(headings, "The data frame")
+    return (record(names, map(_unfilled, row)) for row in values)
 
 
 def cases_of(frame: Any) -> Iterator[Mapping[str, Any]]:
@@ -55,10 +51,34 @@ def _table(frame: Any) -> tuple[list[str], Iterable[Iterable[Any]]]:
 
 
 def _arrow_rows(table: Any) -> Iterator[Iterable[Any]]:
-    for row in table.to_pylist(maps_as_pydicts="lossy"):
-        yield row.values()
+    import pyarrow
+
+    def coarse(kind: Any) -> Any:
+        """Python's times stop at microseconds."""
+        if "[ns" not in str(kind):
+            return kind
+        if pyarrow.types.is_struct(kind):
+            return pyarrow.struct(field.with_type(coarse(field.type)) for field in kind)
+        if pyarrow.types.is_map(kind):
+            return pyarrow.map_(kind.key_type, coarse(kind.item_type))
+        if hasattr(kind, "value_type") and kind.num_fields:
+            return pyarrow.large_list(coarse(kind.value_type))
+        if pyarrow.types.is_timestamp(kind):
+            return pyarrow.timestamp("us", kind.tz)
+        others = {"time64[ns]": pyarrow.time64("us"), "duration[ns]": pyarrow.duration("us")}
+        return others.get(str(kind), kind)
+
+    columns = (column.cast(coarse(column.type), safe=False) for column in table.columns)
+    return zip(*(column.to_pylist(maps_as_pydicts="lossy") for column in columns), strict=True)
 
 
-def _cell(value: Any) -> Any:
-    """A frame that was read from CSV spells its lists, as the file does."""
-    return Cell(value) if isinstance(value, str) and value.strip() else value
+def _unfilled(cell: Any) -> Any:
+    """A typed column gives each document the keys of all the others, as nulls."""
+
+    def own(item: Any) -> Any:
+        if not isinstance(item, dict) or "content" not in item or "role" in item:
+            return item
+        return {key: value for key, value in item.items() if value is not None}
+
+    cell = cell.tolist() if hasattr(cell, "tolist") else cell
+    return list(map(own, cell)) if isinstance(cell, list) else own(cell)

@@ -3,7 +3,8 @@
 import ast
 import json
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from selfcheck.core.case import Case
@@ -36,6 +37,26 @@ class Unreadable(Cell):
     """A cell without a value. The text says why."""
 
 
+def header(headings: Iterable[object], source: str) -> list[str]:
+    """The names of a table's columns."""
+    names = [str(heading).strip() for heading in headings]
+    counts = Counter(key_of(name) if key_of(name) in FIELDS else name for name in names if name)
+    if twice := [name for name, count in counts.items() if count > 1]:
+        raise InputError(f"{source} has two columns called {twice[0]!r}. Rename one.")
+    return [name or f"column_{n}" for n, name in enumerate(names, 1)]
+
+
+def record(names: Sequence[str], cells: Iterable[Any]) -> dict[str, Any]:
+    """A row of a table, whether it is text, a workbook or a frame. A blank cell is None."""
+    return dict.fromkeys(names) | dict(zip(names, map(_cell, cells), strict=False))
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, str) or isinstance(value, Unreadable):
+        return value
+    return Cell(value) if value.strip() else None
+
+
 class Faulty(dict[str, Any]):
     """A row that is no case, with the id under which it fails."""
 
@@ -56,6 +77,8 @@ def fields_of(row: Mapping[str, Any], names: Mapping[str, str] = FIELDS) -> dict
         field = None if has_both and key == "context" else names.get(key)
         if value is None:
             continue
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+            value = int(value)  # one blank makes floats of a frame's whole column
         if field in fields:
             raise InputError(
                 f"two columns hold the {field}; drop one, or choose with --column {field}={heading}"
@@ -68,9 +91,10 @@ def fields_of(row: Mapping[str, Any], names: Mapping[str, str] = FIELDS) -> dict
             fields.pop(field or "", None)
             tags[key if key in ("prompt_template", "category") else heading] = _tag(value)
     if not fields.keys() & {"prompt", "response", "sentences"}:
+        filled = ", ".join(repr(heading) for heading, value in row.items() if value is not None)
         raise InputError(
-            f"it has no prompt or response among {', '.join(map(repr, row))}; rename the column, "
-            "or name it with --column prompt=NAME"
+            f"it has no prompt or response among its filled columns ({filled}); fill one in, or"
+            " name the column with --column prompt=NAME"
         )
     own = {name: value for name, value in fields.get("tags", {}).items() if value is not None}
     return fields | {"tags": tags | own}

@@ -1,17 +1,18 @@
 """Sheets of rows for a person to label: a random part for the bound, and the closest calls."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from selfcheck.batch import formats
-from selfcheck.batch.columns import Columns
-from selfcheck.core.case import as_text, documents, question, tool_results
+from selfcheck.batch.tables import NoHeader, Raw
+from selfcheck.core.case import Case, as_text, documents, question, tool_results
 from selfcheck.core.digest import digest
 from selfcheck.core.errors import InputError
 from selfcheck.core.result import Result
+from selfcheck.core.rows import fields_of, key_of
 from selfcheck.pipeline.weights import default_band, logit
 from selfcheck.report.spreadsheet import inert
 
@@ -34,24 +35,44 @@ def by_key(results: Iterable[Result]) -> dict[str, Result]:
 
 def read_sheets(paths: Sequence[Path], run: Mapping[str, Result], encoding: str) -> dict[str, Pick]:
     picks: dict[str, Pick] = {}
-    columns = Columns({}, {})
+    labelled = {key: (r.is_hallucinated, "the run") for key, r in run.items()}
     for path in paths:
-        for number, row in formats.rows(path, _HEADER.__contains__, encoding):
+        for number, row in _rows(path, encoding):
+            where = f"{path}, row {number}"
             try:
-                if isinstance(row, InputError):
-                    raise row
-                if not isinstance(row, dict) or row.get("picked") not in ("random", "close"):
-                    raise InputError("it needs the columns that `selfcheck label` wrote")
-                if (key := str(row.get("key"))) not in run:
-                    raise InputError("the run has no such response; give the sheet's own run")
-                fields = {"response": key, "is_hallucinated": row.get("is_hallucinated", "")}
-                label = columns.case(fields).is_hallucinated
+                key, picked = _read(row, run)
+                label, source = labelled[key]
+                if {label, picked.label} == {True, False}:
+                    raise InputError(f"its label is the opposite of that in {source}; mend one")
             except InputError as error:
-                raise InputError(f"{path}, row {number}: {error}.") from error
-            earlier = picks.get(key, Pick(is_random=False))
-            is_random = earlier.is_random or row["picked"] == "random"
-            picks[key] = Pick(is_random, earlier.label if label is None else label)
+                raise InputError(f"{where}: {error}.") from error
+            if picked.label is not None:
+                labelled[key] = picked.label, where
+            is_random = picked.is_random or (key in picks and picks[key].is_random)
+            picks[key] = Pick(is_random, labelled[key][0])
     return picks
+
+
+def _rows(path: Path, encoding: str) -> Iterator[Raw]:
+    try:
+        yield from formats.rows(path, lambda heading: key_of(heading) in _HEADER, encoding)
+    except NoHeader:
+        raise InputError(f"{path} lacks the header row that `selfcheck label` wrote.") from None
+
+
+def _read(row: Any, run: Mapping[str, Result]) -> tuple[str, Pick]:
+    if isinstance(row, InputError):
+        raise row
+    cells = {key_of(name): cell for name, cell in row.items()} if isinstance(row, dict) else {}
+    if lacking := [name for name in ("key", "is_hallucinated", "picked") if name not in cells]:
+        raise InputError(f"it lacks the column {lacking[0]}, which `selfcheck label` wrote")
+    key, how = (str(cells[name]).lower() for name in ("key", "picked"))
+    if how not in ("random", "close"):
+        raise InputError("`picked` must be random or close, as `selfcheck label` wrote it")
+    if key not in run:
+        raise InputError("the run has no such response; give the sheet's own run")
+    case = Case(**fields_of({"response": key, "is_hallucinated": cells["is_hallucinated"]}))
+    return key, Pick(how == "random", case.is_hallucinated)
 
 
 def pick(

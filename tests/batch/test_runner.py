@@ -1,5 +1,6 @@
 import itertools
 import json
+import sqlite3
 import subprocess
 import sys
 from collections import Counter
@@ -194,3 +195,28 @@ def test_exit_codes(cli, tmp_path, gate, code):
         [{"response": "It is red.", "context": "It is red."}, {"response": "Alone."}],
     )
     assert cli("batch", "in.jsonl", "-o", "run.jsonl", "--scorer", "ngram", *gate).code == code
+
+
+async def test_repeated_prompts_get_ids_without_the_syntax_of_sqlite_3_35(out, monkeypatch):
+    statements, connect = [], sqlite3.connect
+
+    def traced(*arguments, **options):
+        (connection := connect(*arguments, **options)).set_trace_callback(statements.append)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    await run_batch(quick(FakeSampler(echo)), ["Why?"] * 3, out)
+    first, *others = (row.id for row in read_run(out))
+    assert others == [f"{first}-2", f"{first}-3"]
+    assert statements
+    assert not [sql for sql in statements if "RETURNING" in sql or "ON CONFLICT DO" in sql]
+
+
+async def test_only_the_row_of_another_release_may_spell_a_tag_otherwise(out):
+    checker, row = quick(FakeSampler(echo)), {"prompt": "Why?", "floor": 3.0}
+    await run_batch(checker, [row | {"floor": "3.0"}], out)
+    with pytest.raises(InputError, match="has changed"):
+        await run_batch(checker, [row], out)
+    line = json.loads(out.read_text("utf-8"))
+    line["provenance"]["versions"]["selfcheck"] = "0.0.9"
+    assert (await run_batch(checker, [row], write_lines(out, [line]))).resumed == 1

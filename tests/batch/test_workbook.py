@@ -4,6 +4,7 @@ import pytest
 from openpyxl import Workbook
 
 from selfcheck import InputError
+from selfcheck.batch import tables
 from selfcheck.batch.columns import Columns
 from selfcheck.batch.source import read_rows
 
@@ -73,6 +74,17 @@ def test_cases_on_a_second_sheet_are_not_dropped_unseen(book, read):
         (2.5, "#,##0.00\\ [$€-407]", "2.50 €"),
         (468_000_000, '0,," million"', "468 million"),
         (501, "00000", "00501"),
+        (-0.05, "+0%;-0%", "-5%"),
+        (-0.05, '0%" up";0%" down"', "5% down"),
+        (2500, '[>=1000000]0.0,,"M";[>=1000]0.0,"K";0', "2.5K"),
+        (5, 'General" kg"', "5 kg"),
+        (5551234567, "(000) 000-0000", "(555) 123-4567"),
+        (-1200, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)', "-$1,200.00"),
+        (-1234.567, "#,##0.00;[Red]#,##0.00", "-1234.567"),
+        (0, '"$"0;-"$"0;"-"', "0"),
+        (0, '"Yes";;"No"', "No"),
+        (13800138000123, "General", "13800138000123"),
+        (1e300, "0.0%", "1e+300"),
         (0.1 + 0.2, "General", "0.3"),
         (1500, "0.00E+00", "1500"),
         (datetime(2021, 3, 5), "d mmm yyyy", "2021-03-05"),
@@ -82,6 +94,24 @@ def test_cases_on_a_second_sheet_are_not_dropped_unseen(book, read):
 def test_a_cell_is_read_as_it_is_shown(book, read, value, number_format, shown):
     book.active["B2"], book.active["B2"].number_format = value, number_format
     assert read()[0].response == shown
+
+
+@pytest.mark.parametrize(
+    ("value", "format_id", "shown"),
+    [(44260, 31, "2021-03-05"), (44260, 57, "2021-03-05"), (0.4375, 32, "10:30:00")],
+)
+def test_a_built_in_date_of_chinese_excel_is_a_date(book, read, value, format_id, shown):
+    book.active["B2"], book.active["B2"].number_format = value, "0"
+    book.active["B2"]._style.numFmtId = format_id
+    assert read()[0].response == shown
+
+
+def test_the_empty_rows_above_a_stray_format_are_not_read(book, read, monkeypatch):
+    looked_at, width = [], tables.width
+    monkeypatch.setattr(tables, "width", lambda line: looked_at.append(line) or width(line))
+    book.active["A1048576"].number_format = "0%"
+    assert len(read()) == 4
+    assert len(looked_at) < 50
 
 
 @pytest.mark.parametrize(("content", "named"), [("=A2", "never calculated"), ("#REF!", "#REF!")])

@@ -214,3 +214,36 @@ def test_a_faulty_sheet_is_named_with_its_row(cli):
     assert "s.csv, row 2: is_hallucinated" in cli("calibrate", "a.jsonl", "--labels", "s.csv").err
     write_run(Path("b.jsonl"), [result_of(id=str(n), response="Another.") for n in range(30)])
     assert "no such response" in cli("calibrate", "b.jsonl", "--labels", "s.csv").err
+
+
+@pytest.fixture
+def filled(cli):
+    """The text of a sheet with 30 labels."""
+    cli("label", write_run(Path("a.jsonl"), population(30, labelled=False)), "-o", "s.csv")
+    fill("s.csv")
+    return Path("s.csv").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [str.upper, lambda h: h.replace(",", " , "), lambda h: h.replace("is_h", "Is H")],
+)
+def test_a_sheets_headings_may_be_spelled_as_those_of_a_batch(cli, filled, respell):
+    heading, _, rows = filled.partition("\n")
+    Path("t.csv").write_text(f"{respell(heading)}\n{rows}", "utf-8")
+    found = json.loads(cli("calibrate", "a.jsonl", "--labels", "t.csv", "--json").out)
+    assert found["methods"]["faithfulness"]["labels"] == 30
+
+
+@pytest.mark.parametrize(
+    ("spoil", "said"),
+    [
+        (lambda text: text.replace("is_hallucinated", "wrong"), "lacks the column is_hallucinated"),
+        (lambda text: text.partition("\n")[2], "lacks the header row"),
+        (lambda text: text.replace("TRUE", "FALSE"), "the opposite of that in s.csv, row"),
+    ],
+)
+def test_labels_are_never_dropped_unseen(cli, filled, spoil, said):
+    Path("t.csv").write_text(spoil(filled), "utf-8")
+    done = cli("calibrate", "a.jsonl", "--labels", "s.csv", "--labels", "t.csv")
+    assert (done.code, said in done.err, "--column" in done.err) == (2, True, False)
