@@ -6,7 +6,6 @@ from dataclasses import asdict
 from selfcheck.core.database import Database, StrPath
 from selfcheck.core.digest import digest
 from selfcheck.samplers.base import Reply, Request, Sampler
-from selfcheck.samplers.function import FunctionSampler
 
 _SCHEMA = "CREATE TABLE replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL)"
 
@@ -43,8 +42,6 @@ def loaded(text: str) -> Reply:
 
 def key_of(sampler: Sampler, request: Request) -> str:
     # Two servers may give one name to different checkpoints, and two closures share theirs.
-    server = getattr(sampler, "base_url", None)
-    if isinstance(sampler, FunctionSampler):
-        server = sampler.identity
+    server = getattr(sampler, "identity", None) or getattr(sampler, "base_url", None)
     settings = request.settings | ({"logprobs": True} if request.logprobs else {})
     return digest(sampler.name, server, request.messages, settings, request.schema, request.number)

@@ -2,7 +2,14 @@
 
 from selfcheck.checker import Checker
 from selfcheck.core.case import Case, Document
-from selfcheck.core.errors import BudgetError, InputError, ModelError, ProviderError, SelfCheckError
+from selfcheck.core.errors import (
+    BlockedError,
+    BudgetError,
+    InputError,
+    ModelError,
+    ProviderError,
+    SelfCheckError,
+)
 from selfcheck.core.result import (
     Claim,
     CrossCheck,
@@ -20,6 +27,7 @@ from selfcheck.samplers import FakeSampler
 from selfcheck.store.store import Store
 
 __all__ = [
+    "BlockedError",
     "BudgetError",
     "Case",
     "Checker",

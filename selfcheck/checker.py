@@ -1,8 +1,10 @@
 """The Checker: the public way into the pipeline."""
 
+import copy
 import os
-from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping, Sequence
-from typing import Any, Self, TypedDict, Unpack, get_args
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self, TypedDict, TypeVar, Unpack, get_args
 
 from anyio.from_thread import BlockingPortalProvider
 
@@ -22,6 +24,7 @@ from selfcheck.pipeline.best import BestRun
 from selfcheck.pipeline.run import Run
 from selfcheck.pipeline.setup import Setup
 from selfcheck.policy import Policy
+from selfcheck.samplers.base import Sampler
 from selfcheck.samplers.cache import Cache
 from selfcheck.samplers.calls import Gate, unpriced
 from selfcheck.samplers.names import Model, resolve
@@ -29,7 +32,11 @@ from selfcheck.scorers.base import Preset, Scorer
 from selfcheck.scorers.registry import scorers_named
 from selfcheck.store.store import Store, unrecorded
 from selfcheck.stream import Part, stream
+from selfcheck.wrap.background import Background
+from selfcheck.wrap.client import wrapped
+from selfcheck.wrap.watch import Watch
 
+Client = TypeVar("Client")
 Foreign = object
 """Another library's message, completion or document."""
 Prompt = str | Sequence[Message | Foreign] | Case | None
@@ -99,7 +106,7 @@ class Checker:
             if setup.gate.limits.max_cost is not None and not getattr(sampler, "priced", True):
                 raise unpriced(sampler)
         self._store = store if store is None or isinstance(store, Store) else Store(store)
-        self._portal = BlockingPortalProvider()
+        self._portal, self._background = BlockingPortalProvider(), Background()
 
     async def check(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Result:
         """Check one response, drawing what is not given. Raises SelfCheckError if it cannot."""
@@ -165,12 +172,48 @@ class Checker:
         attempts = [*guarded.attempts[:-1], last]
         return guarded.model_copy(update={"result": last, "attempts": attempts})
 
+    def wrap(
+        self,
+        client: Client,
+        *,
+        on_result: Callable[[Result], object] | None = None,
+        enforce: bool = False,
+        share: float = 1,
+        max_pending: int = 100,
+        context: Source | Sequence[Source] | None = None,
+        risk: Risk = "medium",
+        tags: Mapping[str, str] | None = None,
+    ) -> Client:
+        """A copy of an async OpenAI or Anthropic client, whose answers are checked.
+
+        The checks run beside the application. With `enforce`, a call waits for its check, and
+        raises BlockedError in place of an answer that is blocked or could not be checked.
+        """
+        fields = {"context": context, "risk": risk, "tags": tags}
+        _case(None, fields)
+        watch = Watch(
+            self._drawing_from, self._background, on_result, enforce, share, max_pending, fields
+        )
+        checked: Client = wrapped(client, watch)
+        return checked
+
+    @property
+    def dropped(self) -> int:
+        """How many answers of wrapped clients were due for a check, and got none."""
+        return self._background.dropped
+
+    def _drawing_from(self, model: Sampler | None) -> Self:
+        other = copy.copy(self)
+        other._setup = replace(self._setup, model=model)
+        return other
+
     async def warm(self, *, chinese: bool = False) -> None:
         """Load the local models now, so that the first check does not wait for them."""
         await self._setup.warm(chinese=chinese)
 
     async def aclose(self) -> None:
-        """Close connections and files. The Checker opens them again if it is used again."""
+        """Wait for running checks, and close connections and files. They open again on use."""
+        await self._background.wait()
         for sampler in (self._setup.model, self._setup.judge):
             if close := getattr(sampler, "aclose", None):
                 await close()

@@ -8,7 +8,8 @@ from hypothesis import settings
 
 from selfcheck import Checker
 from selfcheck.cli.main import main
-from tests.provider import KEY, Provider
+from tests.provider import KEY
+from tests.provider_agents import AgentProvider
 
 settings.register_profile("quick", max_examples=150, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -30,7 +31,7 @@ def _isolated(monkeypatch, tmp_path_factory, pytestconfig):
 
 @pytest.fixture
 def provider(monkeypatch):
-    with Provider() as server:
+    with AgentProvider() as server:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
         monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)

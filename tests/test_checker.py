@@ -29,8 +29,8 @@ def test_the_public_names_are_these():
 
     assert (
         selfcheck.__all__
-        == """BudgetError Case Checker Claim CrossCheck Document Evidence FakeSampler Guarded
-        InputError Limits ModelError Policy Provenance ProviderError Reason Result Sampling
+        == """BlockedError BudgetError Case Checker Claim CrossCheck Document Evidence FakeSampler
+        Guarded InputError Limits ModelError Policy Provenance ProviderError Reason Result Sampling
         SelfCheckError Span Store Usage""".split()
     )
     assert (
@@ -39,9 +39,11 @@ def test_the_public_names_are_these():
     )
     assert scorers.__all__ == ["Scorer", "Task"]
     assert batch.__all__ == ["Progress", "read_run", "run_batch", "to_frame"]
-    assert [
-        name for name in vars(Checker) if name[0] != "_"
-    ] == "check check_best check_stream check_sync check_many guard warm aclose".split()
+    assert (
+        [name for name in vars(Checker) if name[0] != "_"]
+        == """check check_best check_stream check_sync check_many guard wrap dropped warm
+        aclose""".split()
+    )
 
 
 def test_importing_loads_nothing_heavy_and_a_check_is_silent():

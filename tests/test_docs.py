@@ -81,24 +81,20 @@ def test_the_example_script_runs_and_resumes(provider, examples, monkeypatch):
     assert len(provider.bodies) == calls
 
 
-@pytest.mark.parametrize("break_after", [None, 2])
-def test_the_chat_example_streams_its_verdicts_and_a_broken_stream_has_no_decision(
-    provider, break_after
-):
-    provider.answer = lambda body: (
-        "Returns are accepted within 60 days. Refunds go to the original card."
+@pytest.mark.parametrize("days", [30, 60])
+def test_the_chat_example_runs_its_tool_and_withholds_a_wrong_sentence(provider, days):
+    answer = f"Refunds go to the original card. Returns are accepted within {days} days."
+    provider.answer = lambda body: answer
+    provider.call = lambda body: (
+        not body["messages"][1:] and ("read_handbook", {"topic": "returns"})
     )
-    provider.break_after = break_after
     app = runpy.run_path(str(ROOT / "scripts/examples/chat_server.py"))["app"]
-    with TestClient(app, raise_server_exceptions=False) as client:
-        lines = [
-            json.loads(line) for line in client.get("/chat?question=Returns?").text.splitlines()
-        ]
-    if break_after:
-        assert not any(line["decision"] for line in lines)
+    with TestClient(app) as client:
+        *lines, last = map(json.loads, client.get("/chat?question=Returns?").text.splitlines())
+    text = "".join(line["text"] for line in lines)
+    assert len(provider.bodies) == 2
+    if days == 30:
+        assert (text, last) == (answer, {"done": True})
     else:
-        assert "".join(line["text"] for line in lines) == provider.answer(None)
-        assert [fault for line in lines for fault in line["faults"]] == [
-            "the source says 30 days, not 60 days"
-        ]
-        assert lines[-1]["decision"] == "block"
+        assert "Refunds go to the original card.".startswith(text)
+        assert "contradicted" in last["blocked"]

@@ -22,6 +22,7 @@ from benchmarks import (
     speed,
     startup,
     streaming,
+    wrapping,
 )
 from benchmarks.memo import remembered
 from benchmarks.observe import Folds, held_out
@@ -190,6 +191,7 @@ app.command("batch")(engine.batch)
 app.command("index")(knowledge.index)
 app.command("monitor")(monitoring.run)
 app.command("server")(load.run)
+app.command("wrap")(wrapping.run)
 
 if __name__ == "__main__":
     app(prog_name="scripts/benchmark")

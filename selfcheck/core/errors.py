@@ -1,7 +1,10 @@
 """Everything that selfcheck raises."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from selfcheck.core.result import Result
 
 
 class SelfCheckError(Exception):
@@ -46,6 +49,20 @@ class ModelError(SelfCheckError):
     """A local model could not be loaded or run."""
 
     code = "local_model"
+
+
+class BlockedError(SelfCheckError):
+    """A wrapped client withheld an answer that was blocked, or that could not be checked."""
+
+    code = "blocked"
+
+    def __init__(self, result: "Result") -> None:
+        codes = ", ".join(reason.code for reason in result.reasons)
+        super().__init__(f"The answer was withheld ({codes}). The error's `result` says why.")
+        self.result = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.result,)
 
 
 # Failures that every further row of a run would meet too.

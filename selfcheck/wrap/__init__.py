@@ -1,0 +1,1 @@
+"""Checks the answers that pass through an application's own client."""
