@@ -51,6 +51,8 @@ class Reply:
     """For each token of `text`: its start, its end and its log-probability."""
     interrupted: bool = False
     """A filter or an unknown cause ended it. That may not happen again, so it is not cached."""
+    cached_at: float | None = None
+    """Set by the cache: when it took the reply, in Unix time. Release 0.1 did not record that."""
 
 
 @runtime_checkable

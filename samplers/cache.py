@@ -1,7 +1,8 @@
 """Replies on disk, so that nothing is paid for twice."""
 
 import json
-from dataclasses import asdict
+import time
+from dataclasses import asdict, replace
 
 from selfcheck.core.database import Database, StrPath
 from selfcheck.core.digest import digest
@@ -26,7 +27,7 @@ class Cache:
 
     def put(self, sampler: Sampler, request: Request, reply: Reply) -> None:
         with self._database.transaction() as db:
-            row = key_of(sampler, request), dumped(reply)
+            row = key_of(sampler, request), dumped(replace(reply, cached_at=time.time()))
             db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", row)
 
 

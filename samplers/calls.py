@@ -2,6 +2,7 @@
 
 import math
 import random
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from itertools import count
@@ -70,6 +71,7 @@ class Calls:
         self._gate = gate
         self._sent = self._cached = 0
         self._paid: list[Reply] = []
+        self._ages: list[Any] = [0]
         self.settings: dict[str, dict[str, Any]] = {}
         """For each role, what its first request really carried."""
 
@@ -83,7 +85,9 @@ class Calls:
         """Only a `usable` reply is cached, so that a later run does not meet the same fault."""
         cache = self._gate.cache
         kept = await in_thread(cache.get, sampler, request, lane="disk") if cache else None
-        self._cached += kept is not None
+        if kept:
+            self._cached += 1
+            self._ages.append(kept.cached_at and round(time.time() - kept.cached_at))
         whole = kept or await self._fetch(sampler, request)
         reply = _answer(whole)
         if cache and not kept and not reply.interrupted and usable(reply.text):
@@ -101,6 +105,7 @@ class Calls:
         return Usage(
             calls=self._sent,
             cached_calls=self._cached,
+            cache_age=None if None in self._ages else max(self._ages),
             input_tokens=total("input_tokens"),
             output_tokens=total("output_tokens"),
             cost=total("cost"),

@@ -39,6 +39,9 @@ class Progress:
     cost: float | None = 0
     stopped: str | None = None
     """Why the run ended early, if the budget ran out."""
+    cached_calls: int = 0
+    cache_age: int | None = 0
+    """Of the oldest cached reply, in seconds. None if the cache did not record it."""
 
 
 def prepare(
@@ -123,6 +126,10 @@ class _Writer:
     def take(self, result: Result) -> None:
         progress, usage = self._progress, result.usage
         progress.calls += usage.calls
+        progress.cached_calls += usage.cached_calls
+        if progress.cache_age is not None:
+            age = usage.cache_age
+            progress.cache_age = None if age is None else max(age, progress.cache_age)
         progress.cost = (
             None if progress.cost is None or usage.cost is None else progress.cost + usage.cost
         )

@@ -34,7 +34,7 @@ from selfcheck.cli.options import (
     with_checker_options,
 )
 from selfcheck.report.rows import row_of
-from selfcheck.report.tables import money
+from selfcheck.report.tables import ago, money
 
 
 @with_checker_options
@@ -109,6 +109,7 @@ def batch(
         checker, source, output, limit=limit, redo_changed=redo_changed, **reading
     )
     _show_tally(output, progress, as_json=as_json)
+    _show_reuse(output, progress)
     rows = [row_of(result, n) for n, result in enumerate(read_run(output))] if wanted else []
     return terminal.leave(
         ((g.text, g.trips(rows)) for g in wanted),
@@ -173,3 +174,24 @@ def _show_tally(output: Path, progress: Progress, *, as_json: bool) -> None:
         f"{output} holds {tally.total():,} rows{resumed}: {counts}. {progress.calls:,} LLM calls,"
         f" {money(progress.cost)}."
     )
+
+
+def _show_reuse(output: Path, progress: Progress) -> None:
+    """A nightly run may otherwise pass on what the model said yesterday."""
+    said = []
+    if not progress.calls and (progress.cached_calls or progress.resumed):
+        said.append("This run drew nothing: no LLM was called.")
+    if progress.resumed:
+        said.append(
+            f"{progress.resumed:,} of {progress.total:,} rows were already in {output}, and were"
+            " not checked again. To check them afresh, write to another file."
+        )
+    if progress.cached_calls:
+        age = progress.cache_age
+        when = "by release 0.1, which kept no dates" if age is None else ago(age)
+        said.append(
+            f"{progress.cached_calls:,} of the replies came from the cache, and the oldest was"
+            f" drawn {when}. To draw them afresh, leave out --cache."
+        )
+    for line in said:
+        terminal.say(line, stderr=True)

@@ -98,6 +98,8 @@ class Usage(Frozen):
     calls: int = 0
     """Requests sent, retries included."""
     cached_calls: int = 0
+    cache_age: int | None = 0
+    """Of the oldest cached reply, in seconds. None if the cache did not record it."""
     input_tokens: int | None = 0
     output_tokens: int | None = 0
     cost: float | None = 0

@@ -46,12 +46,20 @@ def shown(name: str, figure: Estimate | None, *, signed: bool = False) -> str:
     form = "+" * signed + (
         ".1%" if name.endswith(("_rate", "support")) else ".2f" if name == "mean_score" else ".1f"
     )
-    text = f"{figure['value']:{form}} ({figure['low']:{form}} to {figure['high']:{form}})"
+    text = f"{figure['value']:{form}}"
+    if figure["low"] < figure["high"]:  # equal counts say nothing of how far others may lie
+        text += f" ({figure['low']:{form}} to {figure['high']:{form}})"
     return text.replace("%", " points", 1).replace("%", "") if signed else text
 
 
 def money(cost: float | None) -> str:
     return "cost unknown" if cost is None else f"${cost:,.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+
+
+def ago(seconds: float) -> str:
+    units = {"days": 86_400, "hours": 3600, "minutes": 60}
+    unit = next((unit for unit, length in units.items() if seconds >= 2 * length), None)
+    return f"{seconds / units[unit]:.0f} {unit} ago" if unit else "just now"
 
 
 def headline(figures: dict[str, Any]) -> str:
