@@ -16,7 +16,7 @@ class Estimate(TypedDict):
     n: int
 
 
-def _wilson(share: float, n: float) -> tuple[float, float]:
+def wilson(share: float, n: float) -> tuple[float, float]:
     """Unlike a bootstrap interval, it does not shrink to nothing at 0 and 1."""
     middle, width = (
         share + _Z**2 / (2 * n),
@@ -28,7 +28,7 @@ def _wilson(share: float, n: float) -> tuple[float, float]:
 def proportion(hits: Sequence[bool]) -> Estimate | None:
     if not hits:
         return None
-    low, high = _wilson(share := sum(hits) / len(hits), len(hits))
+    low, high = wilson(share := sum(hits) / len(hits), len(hits))
     return {"value": share, "low": low, "high": high, "n": len(hits)}
 
 
@@ -67,5 +67,5 @@ def auroc(labels: Sequence[bool], scores: Sequence[float]) -> Estimate | None:
     value, error = float(placed[0].mean()), standard_error(placed)
     # As a proportion of as many rows as would give that error. A perfect ranking shows none.
     rows = value * (1 - value) / error**2 if error > 1e-9 else min(map(len, placed))
-    low, high = _wilson(value, rows)
+    low, high = wilson(value, rows)
     return {"value": value, "low": low, "high": high, "n": len(labels)}

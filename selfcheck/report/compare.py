@@ -1,12 +1,20 @@
 """Runs side by side, paired by id."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from scipy.stats import binomtest
 
 from selfcheck.core.errors import InputError
-from selfcheck.report.figures import OF_A_LOOK, OF_A_ROW, estimate, mixed_versions, summary
+from selfcheck.report.accuracy import Estimate
+from selfcheck.report.figures import (
+    OF_A_LOOK,
+    OF_A_ROW,
+    estimate,
+    is_share,
+    mixed_versions,
+    summary,
+)
 from selfcheck.report.rows import Row
 
 BLIND_SPOT = "Consistency cannot see a model that is always wrong in the same way."
@@ -38,9 +46,7 @@ def _pair(base_name: str, base: Sequence[Row], name: str, rows: Sequence[Row]) -
         ]
         worse = [(b.score - a.score, i) for i, a, b in both if b.flagged and not a.flagged]
         better = [(a.score - b.score, i) for i, a, b in both if a.flagged and not b.flagged]
-        differences = {
-            m: estimate([float(of(b)) - of(a) for _, a, b in both]) for m, of in OF_A_LOOK.items()
-        }
+        differences = _differences(OF_A_LOOK, [(a, b) for _, a, b in both])
         flagged = differences["flagged_rate"]
         # With a handful of rows a bootstrap interval is too narrow, so a sign test must agree.
         clear = (
@@ -58,9 +64,7 @@ def _pair(base_name: str, base: Sequence[Row], name: str, rows: Sequence[Row]) -
             "worse_ids": [i for _, i in sorted(worse, reverse=True)[:_EXAMPLES]],
             "better_ids": [i for _, i in sorted(better, reverse=True)[:_EXAMPLES]],
         }
-    differences = {
-        m: estimate([float(of(b)) - of(a) for a, b in pairs]) for m, of in OF_A_ROW.items()
-    }
+    differences = _differences(OF_A_ROW, pairs)
     differences["mean_words"] = estimate(
         [b.words - a.words for a, b in pairs if "failed" not in (a.status, b.status)]
     )
@@ -84,6 +88,15 @@ def _pair(base_name: str, base: Sequence[Row], name: str, rows: Sequence[Row]) -
         "methods": methods,
         "differences": differences,
         "warnings": warnings,
+    }
+
+
+def _differences(
+    figures: Mapping[str, Callable[[Any], float]], pairs: Sequence[tuple[Any, Any]]
+) -> dict[str, Estimate | None]:
+    return {
+        name: estimate([of(b) - of(a) for a, b in pairs], (-1, 1) if is_share(name) else None)
+        for name, of in figures.items()
     }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from selfcheck.core.result import DECISIONS
-from selfcheck.report.accuracy import Estimate, auroc, of_decisions
+from selfcheck.report.accuracy import Estimate, auroc, of_decisions, proportion, wilson
 from selfcheck.report.rows import Look, Row, disagrees
 
 _RESAMPLES = 2000
@@ -18,20 +18,26 @@ _WORST = 5
 BINS = 10
 
 
-def estimate(values: Sequence[float]) -> Estimate | None:
-    """The mean, with its 95% bootstrap interval."""
-    if not len(values):
-        return None
+def estimate(values: Sequence[float], ends: tuple[int, int] | None = None) -> Estimate | None:
+    """The mean, with its 95% interval. `ends` are the least and the most that a value can be."""
+    if all(isinstance(value, bool) for value in values):
+        return proportion(list(map(bool, values)))
     # Resampling the counts of distinct values costs the same for any number of rows.
     distinct, counts = np.unique(np.asarray(values, float).round(3), return_counts=True)
     draws = np.random.default_rng(0).multinomial(len(values), counts / len(values), _RESAMPLES)
     low, high = np.quantile(draws @ distinct / len(values), [0.025, 0.975])
+    if ends and len(distinct) == 1:  # as many rows as could have gone unseen may lie at either end
+        low, high = low + wilson(0, len(values))[1] * (np.array(ends) - low)
     return {
         "value": float(np.mean(values)),
         "low": float(low),
         "high": float(high),
         "n": len(values),
     }
+
+
+def is_share(figure: str) -> bool:
+    return figure.endswith(("_rate", "_support", "_score"))
 
 
 def histogram(scores: Sequence[float]) -> list[int]:
@@ -56,7 +62,10 @@ OF_A_ROW: dict[str, Callable[[Row], float]] = {
 def _of_method(looks: Sequence[Look]) -> dict[str, Any]:
     return {
         "checked": len(looks),
-        **{name: estimate([float(of(look)) for look in looks]) for name, of in OF_A_LOOK.items()},
+        **{
+            name: estimate(list(map(of, looks)), (0, 1) if is_share(name) else None)
+            for name, of in OF_A_LOOK.items()
+        },
         "error_types": dict(Counter(t for look in looks for t in look.error_types).most_common()),
         "scores": histogram([look.score for look in looks]),
     }
@@ -77,10 +86,10 @@ def summary(rows: Sequence[Row]) -> dict[str, Any]:
             for s in ("checked", "abstained", "failed", "skipped")
         },
         "decisions": {d: sum(row.decision == d for row in rows) for d in DECISIONS},
-        **{name: estimate([float(of(row)) for row in rows]) for name, of in OF_A_ROW.items()},
+        **{name: estimate(list(map(of, rows))) for name, of in OF_A_ROW.items()},
         "mean_words": estimate([row.words for row in rows if row.status != "failed"]),
         "trusted_support": estimate(
-            [r.trusted_support for r in rows if r.trusted_support is not None]
+            [r.trusted_support for r in rows if r.trusted_support is not None], (0, 1)
         ),
         "methods": {method: _of_method(_looks(rows, method)) for method in methods},
         "failures": dict(Counter(row.failure for row in rows if row.failure)),
@@ -143,13 +152,14 @@ def _by_tag(rows: Sequence[Row], methods: list[str]) -> dict[str, Any]:
                 "abstained": sum(row.status == "abstained" for row in some),
                 "failed": sum(row.status == "failed" for row in some),
                 "flagged_rate": {
-                    m: estimate([float(k.flagged > 0) for k in _looks(some, m)]) for m in methods
+                    m: estimate([k.flagged > 0 for k in _looks(some, m)]) for m in methods
                 },
             }
             for value, some in sorted(values.items())
         }
         for tag, values in groups.items()
         if len(values) <= _TAG_VALUES and max(map(len, values)) <= 80
+        if any(len(some) > 1 for some in values.values())
     }
 
 

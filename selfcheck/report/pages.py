@@ -6,13 +6,15 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from selfcheck.core.case import question
+from selfcheck.core.blocks import Block, Call, Output, blocks_of, inside, words
+from selfcheck.core.case import as_text, messages, question
 from selfcheck.core.errors import one_line
 from selfcheck.core.result import Claim, CrossCheck, Result
-from selfcheck.report import faults, tables
+from selfcheck.report import markup, tables
 from selfcheck.report.rows import ROUTINE, disagrees
 
 _ROUTINE = (*ROUTINE, "contradicted", "unsupported")
+_TURN = 2000
 
 
 @cache
@@ -28,23 +30,12 @@ def _templates() -> Environment:
     return environment
 
 
-def _marked(response: str, check: Result | CrossCheck) -> list[Any]:
-    """The response in pieces, cut here because JavaScript counts offsets differently."""
-    pieces: list[Any] = []
-    at = 0
-    for claim in check.claims:
-        pieces += [response[at : claim.start], _claim(claim)]
-        at = claim.end
-    return [piece for piece in (*pieces, response[at:]) if piece]
-
-
 def _claim(claim: Claim) -> dict[str, Any]:
     shown = claim.evidence[: 1 if claim.verdict == "supported" else 3]
     evidence = [
         [e.document_id or f"{e.kind} {e.index + 1}", e.stance, one_line(e.text, 400)] for e in shown
     ]
     return {
-        "words": faults.pieces(claim),
         "verdict": claim.verdict,
         "why": claim.explanation,
         "type": claim.error_type,
@@ -52,8 +43,22 @@ def _claim(claim: Claim) -> dict[str, Any]:
     }
 
 
+def _said(block: Block) -> str:
+    if isinstance(block, Call):
+        return f"{block.name}({as_text(block.arguments)})"
+    return "\n".join(map(words, inside(block))) if isinstance(block, Output) else words(block)
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _TURN else f"{text[:_TURN]}… (the run file has the rest)"
+
+
 def _answer(result: Result, run: str = "") -> dict[str, Any]:
     checks: list[Result | CrossCheck] = [result, *result.cross_checks]
+    turns = [
+        [turn["role"], _clipped("\n".join(filter(None, map(_said, blocks_of(turn)))))]
+        for turn in messages(result)
+    ]
     return {
         "id": result.id or "",
         "run": run,
@@ -62,10 +67,18 @@ def _answer(result: Result, run: str = "") -> dict[str, Any]:
         "label": result.is_hallucinated,
         "disagrees": disagrees(result.is_hallucinated, result.decision),
         "score": result.hallucination_score,
-        "prompt": one_line(asked, 600) if (asked := question(result)) else "",
+        "prompt": (shown := one_line(asked, 600) if (asked := question(result)) else ""),
+        "turns": [] if turns in ([], [["user", shown]]) else turns,
         "tags": {tag: value for tag, value in result.tags.items() if len(value) <= 80},
         "notes": [reason.message for reason in result.reasons if reason.code not in _ROUTINE],
-        "checks": [[check.method, _marked(result.response or "", check)] for check in checks],
+        "checks": [
+            {
+                "method": check.method,
+                "claims": list(map(_claim, check.claims)),
+                "pieces": markup.pieces(result.response or "", check.claims),
+            }
+            for check in checks
+        ],
     }
 
 

@@ -12,6 +12,12 @@ from selfcheck.cli import terminal
 from tests.helpers import result_of, write_run
 
 HOSTILE = '<script>document.title = "hacked"</script></script><img src="x">'
+MARKDOWN = "- It costs **$5**: [terms](javascript:alert(1)), [map](a.html), ![logo](a.png)."
+CHAT = [
+    {"role": "user", "content": "Do you ship?"},
+    {"role": "assistant", "content": HOSTILE},
+    {"role": "user", "content": "How much?"},
+]
 
 
 def run_of(name, flagged, rows=60, **fields):
@@ -48,6 +54,31 @@ def test_the_interval_is_that_of_a_proportion(cli):
         "faithfulness"
     ]["flagged_rate"]
     assert (rate["low"], rate["high"]) == pytest.approx((0.161, 0.239), abs=0.008)
+
+
+@pytest.mark.parametrize(("flagged", "rows"), [(0, 12), (1, 1)])
+def test_rows_that_are_all_alike_leave_room_for_others(cli, flagged, rows):
+    figures = json.loads(cli("report", run_of("a.jsonl", flagged, rows), "--json").out)
+    found = figures["methods"]["faithfulness"]
+    for figure, hits in (
+        (found["flagged_rate"], flagged),
+        (figures["block_rate"], flagged),
+        (found["mean_support"], rows - flagged),
+    ):
+        interval = binomtest(hits, rows).proportion_ci(method="wilson")
+        assert (figure["low"], figure["high"]) == pytest.approx(interval, abs=1e-4)
+    assert "(1.0 to 1.0)" not in cli("report", "a.jsonl").out
+
+
+def test_no_difference_in_twelve_rows_leaves_room_for_one(cli):
+    done = cli("compare", run_of("a.jsonl", 0, 12), run_of("b.jsonl", 0, 12))
+    assert "+0.0 points (-24.3 to +24.3)" in done.out
+
+
+def test_a_column_whose_values_all_differ_gets_no_breakdown(cli):
+    rows = [result_of(tags={"ticket": f"T{n}", "team": "ab"[n % 2]}) for n in range(6)]
+    figures = json.loads(cli("report", write_run(Path("a.jsonl"), rows), "--json").out)
+    assert list(figures["tags"]) == ["team"]
 
 
 def test_a_gate_with_nothing_checked_is_shut(cli):
@@ -201,6 +232,7 @@ def test_the_page_filters_in_a_browser_and_runs_no_text_of_the_users(cli):
         result_of(id="x", response=HOSTILE, flagged=True, score=1, tags={HOSTILE: HOSTILE})
     )
     results[10:12] = marked(id="alarm", is_hallucinated=False), result_of(is_hallucinated=True)
+    results[12] = result_of(id="chat", prompt=CHAT, response=MARKDOWN, flagged=True, score=0.5)
     cli("report", write_run(Path("a.jsonl"), results), "-o", "a.html")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
@@ -218,6 +250,14 @@ def test_the_page_filters_in_a_browser_and_runs_no_text_of_the_users(cli):
         page.select_option("[name=label]", label="False alarms")
         assert page.locator("article mark").all_inner_texts() == ["red"]
         page.select_option("[name=label]", "")
+        page.fill("[name=text]", "costs $5")
+        assert page.inner_text(".response li strong") == "$5"
+        assert page.inner_text(".why") == "contradicted (entity) the source decides"
+        assert page.locator(".response :is(a, img, script)").count() == 0
+        assert not page.get_by_text("Do you ship?").is_visible()
+        page.click("summary")
+        assert page.get_by_text("Do you ship?").is_visible()
+        page.fill("[name=text]", "")
         page.select_option("[name=decision]", "block")
         page.select_option("[name=tag]", label="team: a")
         assert page.inner_text("#count") == "5 of 61"

@@ -12,23 +12,53 @@ function node(tag, className, ...children) {
   return element;
 }
 
-function claimNode(claim, detail) {
-  const words = claim.words.map(([text, atFault]) => (atFault ? node("mark", "", text) : text));
-  const span = node("span", `claim ${claim.verdict}`, ...words);
-  span.tabIndex = 0;
-  span.setAttribute("role", "button");
-  span.title = claim.verdict;
-  span.onclick = () => {
-    const label = claim.type ? `${claim.verdict} (${claim.type})` : claim.verdict;
+function label(claim) {
+  return node("b", "", claim.type ? `${claim.verdict} (${claim.type})` : claim.verdict);
+}
+
+function opensEvidence(element, claim, detail) {
+  element.tabIndex = 0;
+  element.setAttribute("role", "button");
+  element.title = claim.verdict;
+  element.onclick = () => {
     detail.hidden = false;
     detail.replaceChildren(
-      node("p", claim.verdict, node("b", "", label), `: ${claim.why}`),
+      node("p", claim.verdict, label(claim), `: ${claim.why}`),
       ...claim.evidence.map(([where, stance, text]) =>
         node("p", stance, node("span", "muted", `${where}, ${stance}: `), text)),
     );
+    detail.scrollIntoView({ block: "nearest" });
   };
-  span.onkeydown = (event) => event.key === "Enter" && span.click();
-  return span;
+  element.onkeydown = (event) => event.key === "Enter" && element.click();
+  return element;
+}
+
+// markup.py describes the pieces.
+function responseNode({ claims, pieces }, detail) {
+  const open = [node("div", "response")];
+  for (const piece of pieces) {
+    const parent = open.at(-1);
+    const claim = claims[piece.claim ?? piece.why];
+    if (piece.close) open.pop();
+    else if (piece.open) {
+      open.push(parent.appendChild(node(piece.open, "")));
+      for (const name of ["title", "start"]) if (name in piece) open.at(-1).setAttribute(name, piece[name]);
+    } else if (!claim) parent.append(piece.text);
+    else if ("why" in piece) parent.append(node("small", `why ${claim.verdict}`, label(claim), ` ${claim.why}`));
+    else {
+      if (parent.lastChild?.claim !== claim) {
+        const span = opensEvidence(node("span", `claim ${claim.verdict}`), claim, detail);
+        parent.append(Object.assign(span, { claim }));
+      }
+      parent.lastChild.append(piece.fault ? node("mark", "", piece.text) : piece.text);
+    }
+  }
+  return open[0];
+}
+
+function turnsNode(turns) {
+  return node("details", "", node("summary", "muted", turns.length > 1 ? `Conversation, ${turns.length} turns` : "Whole prompt"),
+    ...turns.map(([role, text]) => node("p", "", node("b", "", `${role}: `), text)));
 }
 
 function answerNode(answer) {
@@ -40,21 +70,20 @@ function answerNode(answer) {
   detail.hidden = true;
   return node("article", "",
     node("header", "", node("span", `badge ${answer.decision}`, answer.decision), ...labels),
+    answer.turns.length ? turnsNode(answer.turns) : "",
     answer.prompt ? node("h3", "", answer.prompt) : "",
-    ...answer.checks.map(([method, pieces]) => node("p", "",
-      answer.checks.length > 1 ? node("b", "", `${method}: `) : "",
-      ...pieces.map((piece) => (typeof piece === "string" ? piece : claimNode(piece, detail))))),
+    ...answer.checks.flatMap((check) =>
+      [answer.checks.length > 1 ? node("b", "muted", check.method) : "", responseNode(check, detail)]),
     detail,
     node("p", "muted", answer.notes.join(" ")));
 }
 
 function browse() {
   const more = document.getElementById("more");
-  const pieces = (answer) => answer.checks.flatMap(([, found]) => found);
-  const textOf = (piece) => piece.words?.map(([text]) => text).join("") ?? piece;
   for (const answer of data) {
-    answer.types = pieces(answer).map((piece) => piece.type).filter(Boolean);
-    answer.text = [answer.id, answer.prompt, ...pieces(answer).map(textOf)].join(" ").toLowerCase();
+    answer.types = answer.checks.flatMap((check) => check.claims.map((claim) => claim.type)).filter(Boolean);
+    const response = answer.checks[0].pieces.map((piece) => piece.text ?? (piece.open === "br" ? " " : "")).join("");
+    answer.text = [answer.id, answer.prompt, response].join(" ").toLowerCase();
   }
   for (const type of new Set(data.flatMap((answer) => answer.types))) filters.elements.type.add(new Option(type));
   let matching = [];
