@@ -6,7 +6,7 @@ from typing import Any
 
 from selfcheck.core.batching import Batcher
 from selfcheck.core.errors import ProviderError, one_line
-from selfcheck.core.hub import loading, placement, pretrained
+from selfcheck.core.hub import in_transformers, loading, placement, pretrained
 from selfcheck.core.progress import report
 from selfcheck.core.tasks import in_thread
 from selfcheck.samplers.base import Reply, Request
@@ -58,7 +58,7 @@ class _Generator:
 
     @cached_property
     def loaded(self) -> tuple[Any, Any]:
-        with loading(self.name):
+        with loading(self.name), in_transformers(self.name):
             from transformers import AutoModelForCausalLM, AutoTokenizer
 
             device, dtype = placement()

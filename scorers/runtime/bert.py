@@ -1,28 +1,27 @@
 """The default embedding models, BERT with mean pooling, as a float32 ONNX graph."""
 
-import torch
-
 from selfcheck.scorers.runtime.building import CONTRIB, Builder
 
 
 class Bert(Builder):
     """The outputs are the mean of the tokens' vectors, and those vectors."""
 
+    vocabulary = "embeddings.word_embeddings.weight"
+
     def outputs(self) -> list[str]:
-        start = self.model.embeddings
-        places = start.position_embeddings.weight + start.token_type_embeddings.weight[0]
+        places = self.weight("embeddings.position_embeddings")
+        places = places + self.weight("embeddings.token_type_embeddings")[0]
         x = self.op("Add", "tokens", self.op("Slice", places, [0], self.n, [0]))
-        x = self.norm(x, start.LayerNorm)
-        for layer in self.model.encoder.layer:
-            block, output = layer.attention.self, layer.attention.output
-            parts = (block.query, block.key, block.value)
-            weight, bias = (torch.cat([getattr(p, of) for p in parts]) for of in ("weight", "bias"))
-            query, key, value = self.by_head(self.op("Gemm", x, weight, bias, transB=1))
-            scale = block.attention_head_size**-0.5
+        x = self.norm(x, "embeddings.LayerNorm")
+        for number in range(self.config["num_hidden_layers"]):
+            layer = f"encoder.layer.{number}"
+            parts = [f"{layer}.attention.self.{part}" for part in ("query", "key", "value")]
+            query, key, value = self.by_head(self.float32(x, *parts))
+            scale = self.head_size**-0.5
             scores = self.op("FusedMatMul", query, key, domain=CONTRIB, transB=1, alpha=scale)
-            attended = self.float32(self.mix(scores, value), output.dense)
-            x = self.norm(self.op("Add", x, attended), output.LayerNorm)
-            wide = self.op("Gelu", self.float32(x, layer.intermediate.dense))
-            fed = self.float32(wide, layer.output.dense)
-            x = self.norm(self.op("Add", x, fed), layer.output.LayerNorm)
+            attended = self.float32(self.mix(scores, value), f"{layer}.attention.output.dense")
+            x = self.norm(self.op("Add", x, attended), f"{layer}.attention.output.LayerNorm")
+            wide = self.op("Gelu", self.float32(x, f"{layer}.intermediate.dense"))
+            fed = self.float32(wide, f"{layer}.output.dense")
+            x = self.norm(self.op("Add", x, fed), f"{layer}.output.LayerNorm")
         return [self.op("ReduceMean", x, [0], keepdims=0), x]

@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from typing import Any, BinaryIO
 
 import numpy as np
-import torch
 from onnx import TensorProto, helper, numpy_helper
+
+from selfcheck.scorers.runtime.checkpoint import Checkpoint
+from selfcheck.scorers.runtime.heads import Array
 
 CONTRIB = "com.microsoft"
 
@@ -13,43 +15,61 @@ CONTRIB = "com.microsoft"
 class Builder(ABC):
     """The graph's input, `tokens`, is the vocabulary's rows for one sequence of `n` tokens."""
 
-    def __init__(self, model: Any, tokenizer: Any, cut: int | None = None) -> None:
+    vocabulary: str
+    """The name of the weight that has those rows."""
+    split_special = False
+    """Whether "[SEP]" in a text is only text."""
+
+    def __init__(self, model: Checkpoint, cut: int | None = None) -> None:
         """`cut` is the number of tokens past which a text is cut."""
-        self.model, self.tokenizer, self.cut = model, tokenizer, cut
-        self.heads = model.config.num_attention_heads
-        self.vocabulary = model.get_input_embeddings().weight.detach()
+        self.model, self.config, self.cut = model, model.config, cut
+        self.heads: int = self.config["num_attention_heads"]
+        self.head_size: int = self.config["hidden_size"] // self.heads
 
     @abstractmethod
     def outputs(self) -> list[str]:
         """Add the nodes, and name the values that the graph returns."""
 
-    @torch.inference_mode()
     def write(self, file: BinaryIO, location: str) -> tuple[bytes, dict[str, Any]]:
-        """Write the vocabulary and the weights. Returns the graph, and what else it takes to run.
-
-        The graph finds its weights in the file named `location`. Inside it, memory would hold four
-        copies at once.
-        """
-        is_half = self.vocabulary.dtype == torch.float16
-        table = (self.vocabulary if is_half else self.vocabulary.float()).numpy()
+        """Write the vocabulary and the weights. Returns the graph, and what else running takes."""
+        # The vocabulary is most of the checkpoint, so it stays in the type it was stored in.
+        table = self.model.stored(self.vocabulary)
         file.write(table.data)
+        labels = self.config.get("id2label", {})
+        about = {
+            "shape": table.shape,
+            "dtype": table.dtype.str,
+            "labels": [labels[number] for number in sorted(labels, key=int)],
+            "limit": self.model.limit,
+            "tokenizer": self.model.tokenizer,
+            "split_special": self.split_special,
+            "cut": self.cut,
+        }
+        del table
+        return self.nodes(file, location), about
+
+    def nodes(self, file: BinaryIO, location: str) -> bytes:
+        """Write the weights, and return the graph, which finds them in the file named `location`.
+
+        Inside the graph, memory would hold four copies at once.
+        """
         self._file, self._location = file, location
         value = helper.make_tensor_value_info
-        tokens = value("tokens", TensorProto.FLOAT, ["n", table.shape[1]])
+        tokens = value("tokens", TensorProto.FLOAT, ["n", self.config["hidden_size"]])
         self._graph = helper.make_graph([], "graph", [tokens], [])
         self.n = self.op("Shape", "tokens", end=1)
         self._graph.output.extend([value(name, TensorProto.FLOAT, None) for name in self.outputs()])
         versions = [helper.make_opsetid("", 20), helper.make_opsetid(CONTRIB, 1)]
         model = helper.make_model(self._graph, opset_imports=versions, ir_version=10)
-        return model.SerializeToString(), {
-            "shape": table.shape,
-            "dtype": table.dtype.str,
-            "labels": [label for _, label in sorted(self.model.config.id2label.items())],
-            "limit": self.tokenizer.model_max_length,
-            "tokenizer": self.tokenizer.backend_tokenizer.to_str(),
-            "split_special": self.tokenizer.split_special_tokens,
-            "cut": self.cut,
-        }
+        return bytes(model.SerializeToString())
+
+    def weight(self, *layers: str, part: str = "weight") -> Array:
+        """Those of `layers`, one below the other."""
+        stored = [self.model.stored(f"{layer}.{part}") for layer in layers]
+        return np.concatenate(stored, dtype=np.float32)
+
+    def bias(self, *layers: str) -> Array:
+        return self.weight(*layers, part="bias")
 
     def op(self, kind: str, *inputs: Any, domain: str | None = None, **attributes: Any) -> str:
         """Add a node. An input that is not the name of a value becomes a constant."""
@@ -62,10 +82,10 @@ class Builder(ABC):
 
     def _constant(self, value: Any) -> str:
         name = f"c{len(self._graph.initializer)}"
-        if not torch.is_tensor(value):
+        if not isinstance(value, np.ndarray):
             self._graph.initializer.append(numpy_helper.from_array(np.array(value), name))
             return name
-        array = value.detach().contiguous().numpy()
+        array = np.ascontiguousarray(value)
         kind = helper.np_dtype_to_tensor_dtype(array.dtype)
         tensor = self._graph.initializer.add(
             name=name, dims=array.shape, data_type=kind, data_location=TensorProto.EXTERNAL
@@ -77,11 +97,13 @@ class Builder(ABC):
         self._file.write(array.data)
         return name
 
-    def float32(self, x: str, layer: Any) -> str:
-        return self.op("Gemm", x, layer.weight, layer.bias, transB=1)
+    def float32(self, x: str, *layers: str) -> str:
+        """One product for all `layers`, their outputs side by side."""
+        return self.op("Gemm", x, self.weight(*layers), self.bias(*layers), transB=1)
 
-    def norm(self, x: str, layer: Any) -> str:
-        return self.op("LayerNormalization", x, layer.weight, layer.bias, epsilon=layer.eps)
+    def norm(self, x: str, layer: str) -> str:
+        scale, epsilon = self.weight(layer), self.config["layer_norm_eps"]
+        return self.op("LayerNormalization", x, scale, self.bias(layer), epsilon=epsilon)
 
     def by_head(self, stacked: str) -> list[str]:
         """Queries, keys and values, from the three side by side."""

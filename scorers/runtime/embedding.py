@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selfcheck.core.batching import Batcher
-from selfcheck.core.hub import REVISIONS, loading, placement, pretrained
+from selfcheck.core.hub import REVISIONS, in_transformers, loading, on_gpu, placement, pretrained
 from selfcheck.core.tasks import process_lock
 from selfcheck.scorers.runtime import graphs
 
@@ -60,22 +60,24 @@ def _load(name: str) -> _Model:
     if name in REVISIONS and (graph := graphs.kept(name, _MAX_TOKENS)):
         return partial(_by_graph, graph)
     with loading(name):
-        import torch
-        from sentence_transformers import SentenceTransformer
+        from selfcheck.scorers.runtime import bert, checkpoint
 
-        from selfcheck.scorers.runtime.bert import Bert
+        source = checkpoint.published(name) if name in REVISIONS and not on_gpu() else None
+        if source and source.config["model_type"] == "bert":
+            write = bert.Bert(source, cut=_MAX_TOKENS).write
+            return partial(_by_graph, graphs.build(name, _MAX_TOKENS, write))
+        with in_transformers(name):
+            return partial(_by_torch, pretrained(name, partial(_read, name)))
 
-        device, dtype = placement()
-        is_graph = device == "cpu" and name in REVISIONS
-        kwargs = {"dtype": torch.float32 if is_graph else dtype}
-        read = partial(SentenceTransformer, name, device=device, model_kwargs=kwargs)
-        model: Any = pretrained(name, read)
-        positions = getattr(model[0].auto_model.config, "max_position_embeddings", 0)
-        model.max_seq_length = max(model.max_seq_length, min(positions - 2, _MAX_TOKENS))
-        if is_graph:
-            bert = Bert(model[0].auto_model, model.tokenizer, cut=model.max_seq_length)
-            return partial(_by_graph, graphs.build(name, _MAX_TOKENS, bert.write))
-        return partial(_by_torch, model)
+
+def _read(name: str, **source: Any) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    device, dtype = placement()
+    model = SentenceTransformer(name, device=device, model_kwargs={"dtype": dtype}, **source)
+    positions = getattr(model[0].auto_model.config, "max_position_embeddings", 0)
+    model.max_seq_length = max(model.max_seq_length, min(positions - 2, _MAX_TOKENS))
+    return model
 
 
 def _by_graph(graph: graphs.Graph, texts: list[str]) -> list[list[Vectors]]:

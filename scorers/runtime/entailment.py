@@ -8,7 +8,7 @@ import numpy as np
 
 from selfcheck.core.batching import Batcher
 from selfcheck.core.errors import ModelError
-from selfcheck.core.hub import loading, placement, pretrained
+from selfcheck.core.hub import REVISIONS, in_transformers, loading, on_gpu, placement, pretrained
 from selfcheck.core.tasks import process_lock
 from selfcheck.scorers.runtime import graphs
 from selfcheck.scorers.runtime.heads import HEADS, LAYERS, Array, head
@@ -102,12 +102,16 @@ def _load(name: str) -> "graphs.Graph | _Torch":
     if graph := graphs.kept(name, layers):
         return graph
     with loading(name):
-        from selfcheck.scorers.runtime import deberta
+        from selfcheck.scorers.runtime import checkpoint, deberta
 
-        tokenizer, model = pretrained(name, partial(_read, name))
-        if placement()[0] == "cpu" and deberta.fits(model.config):
-            return graphs.build(name, layers, deberta.Deberta(model, tokenizer, layers).write)
-        return _Torch(tokenizer, model.to(*placement()), layers)
+        source = checkpoint.published(name) if name in REVISIONS and not on_gpu() else None
+        if not source or not deberta.fits(source.config):
+            with in_transformers(name):
+                tokenizer, model = pretrained(name, partial(_read, name))
+                if on_gpu() or not deberta.fits(model.config.to_dict()):
+                    return _Torch(tokenizer, model.to(*placement()), layers)
+            source = checkpoint.converted(model, tokenizer)
+        return graphs.build(name, layers, deberta.Deberta(source, layers).write)
 
 
 def _read(name: str, **source: Any) -> tuple[Any, Any]:

@@ -9,7 +9,6 @@ import json
 import mmap
 import os
 import platform
-import shutil
 import struct
 import weakref
 import zlib
@@ -26,8 +25,9 @@ from filelock import FileLock
 
 from selfcheck.core.digest import digest
 from selfcheck.core.events import logger
-from selfcheck.core.hub import cache_folder, revision
+from selfcheck.core.hub import cache_folder, gpu_signs, revision
 from selfcheck.core.progress import report
+from selfcheck.scorers.runtime import pruning
 from selfcheck.scorers.runtime.heads import Array
 
 # ONNX Runtime reports usage to its maker unless this is set before it is imported.
@@ -44,7 +44,10 @@ def kept(name: str, settings: object) -> "Graph | None":
     """The graph that an earlier start built, if it is whole."""
     with suppress(OSError, ValueError):
         path = _path(name, settings)
-        return Graph(path.open("rb"), path)
+        pruning.mark(path)
+        graph = Graph(path.open("rb"), path)
+        pruning.prune(path.parent, Path(name).name)
+        return graph
     return None
 
 
@@ -55,6 +58,8 @@ def build(name: str, settings: object, write: _Writer) -> "Graph":
     part = path.with_suffix(".part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        pruning.mark(path)
+        pruning.prune(path.parent)
         with FileLock(path.with_suffix(".lock")):
             if graph := kept(name, settings):  # another process was first
                 return graph
@@ -72,13 +77,11 @@ def build(name: str, settings: object, write: _Writer) -> "Graph":
 
 
 def _path(name: str, settings: object) -> Path:
-    code = [Path(__file__).with_stem(stem) for stem in ("bert", "building", "deberta", "graphs")]
+    code = ("bert", "building", "checkpoint", "deberta", "graphs")
+    sources = [Path(__file__).with_stem(stem).read_bytes() for stem in code]
     cpu = platform.machine(), np.show_config(mode="dicts").get("SIMD Extensions")
-    # Only torch knows whether it can use a GPU, so it is asked again if one may have come.
-    gpu = bool(shutil.which("nvidia-smi")) and os.environ.get("CUDA_VISIBLE_DEVICES") != ""
-    libraries = [version(library) for library in ("onnxruntime", "tokenizers", "torch")]
-    sources = [file.read_bytes() for file in code]
-    key = digest(name, revision(name), settings, sources, libraries, cpu, gpu, length=16)
+    libraries = [version(library) for library in ("onnxruntime", "tokenizers")]
+    key = digest(name, revision(name), settings, sources, libraries, cpu, gpu_signs(), length=16)
     return (cache_folder() / "graphs" / f"{Path(name).name}-{key}.graph").resolve()
 
 
@@ -112,8 +115,8 @@ class Graph:
         about = json.loads(file.read(size - _TRAILER - about_at))
         self.labels: list[str] = about["labels"]
         self._table, self._limit = (about["shape"], about["dtype"]), min(about["limit"], MAX_TOKENS)
-        self._tokenizer = _tokenizer(about["tokenizer"], about["split_special"], about["cut"])
-        self._session = _session(nodes, file, path)
+        self._tokenizer = tokenizer(about["tokenizer"], about["split_special"], about["cut"])
+        self._session = session(nodes, file, path)
 
     def __call__(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[Any, list[Array]] | None]:
         """The tokens and the outputs of each pair, or None if it is too long."""
@@ -137,7 +140,7 @@ class Graph:
         return self._session.run(None, {"tokens": rows})
 
 
-def _session(nodes: bytes, file: BinaryIO, path: Path) -> Any:
+def session(nodes: bytes, file: BinaryIO, path: Path) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
@@ -154,16 +157,16 @@ def _session(nodes: bytes, file: BinaryIO, path: Path) -> Any:
     return onnxruntime.InferenceSession(nodes, options, ["CPUExecutionProvider"])
 
 
-def _tokenizer(text: str, split_special: bool, cut: int | None) -> Any:
+def tokenizer(text: str, split_special: bool, cut: int | None) -> Any:
     """One takes much memory and time to load, and the models of a family have the same."""
     from tokenizers import Tokenizer
 
     if (key := digest(text, split_special, cut)) not in _tokenizers:
-        tokenizer = Tokenizer.from_str(text)
-        tokenizer.encode_special_tokens = split_special
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(cut) if cut else tokenizer.no_truncation()
-        _tokenizers[key] = tokenizer
+        loaded = Tokenizer.from_str(text)
+        loaded.encode_special_tokens = split_special
+        loaded.no_padding()
+        loaded.enable_truncation(cut) if cut else loaded.no_truncation()
+        _tokenizers[key] = loaded
     return _tokenizers[key]
 
 

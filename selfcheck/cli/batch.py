@@ -18,7 +18,6 @@ from selfcheck.batch.runner import prepare
 from selfcheck.batch.source import Input
 from selfcheck.checker import setup_of
 from selfcheck.cli import terminal
-from selfcheck.cli.extras import needs
 from selfcheck.cli.options import (
     AsJson,
     CheckerOptions,
@@ -33,6 +32,7 @@ from selfcheck.cli.options import (
     pairs,
     with_checker_options,
 )
+from selfcheck.core.extras import needs
 from selfcheck.report.rows import row_of
 from selfcheck.report.tables import ago, money
 
@@ -96,7 +96,7 @@ def batch(
     if output is None:
         raise InputError("Name the run file with -o RUN.jsonl.")
     if engine == "ray":
-        needs("ray", "ray")
+        needs("ray")
         from selfcheck.batch.ray_engine import on_ray
 
         reading["_engine"] = partial(

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from selfcheck import InputError
 from selfcheck.cli import terminal
-from selfcheck.cli.extras import needs
 from selfcheck.cli.options import CheckerOptions, option, with_checker_options
+from selfcheck.core.extras import needs
 
 
 def _is_loopback(host: str) -> bool:
@@ -42,7 +42,7 @@ def serve(
             f"Anyone who can reach {host!r} could spend your budget. Set SELFCHECK_API_KEY, or pass"
             " --allow-no-key."
         )
-    needs("server", "fastapi", "uvicorn", "prometheus_client")
+    needs("server")
     import uvicorn
 
     from selfcheck.server.app import create_app

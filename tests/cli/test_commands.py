@@ -85,7 +85,7 @@ def test_chinese_from_stdin_on_a_cp1252_console_in_a_read_only_folder(tmp_path, 
     [(["serve"], "server"), (["batch", "a.txt", "-o", "a.jsonl", "--engine", "ray"], "ray")],
 )
 def test_a_missing_extra_says_what_to_install(cli, monkeypatch, arguments, extra):
-    monkeypatch.setattr("selfcheck.cli.extras.find_spec", lambda _: None)
+    monkeypatch.setattr("selfcheck.core.extras.find_spec", lambda _: None)
     done = cli(*arguments)
     assert (done.code, f"[{extra}]" in done.err) == (2, True)
 

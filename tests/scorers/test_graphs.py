@@ -3,16 +3,19 @@ import os
 import socket
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
 
-from selfcheck import Checker
+from selfcheck import Checker, ModelError
 from selfcheck.checker import setup_of
 from selfcheck.core import hub, progress
 from selfcheck.scorers.runtime.embedding import Embedding
+from selfcheck.scorers.runtime.entailment import Entailment
 
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
+SMALL = "cross-encoder/nli-deberta-v3-xsmall"
 
 
 def python(program, **environment):
@@ -56,6 +59,83 @@ def test_another_cpu_gets_its_own_graph(folder, monkeypatch):
     monkeypatch.setattr(np, "show_config", lambda mode: {"SIMD Extensions": "other"})
     assert start() == (vector, True)
     assert len(list(folder.glob("*.graph"))) == 2
+
+
+def leave(folder, stem, days, suffixes=(".graph", ".lock", ".used")):
+    """The files of a graph that was last used so many days ago."""
+    folder.mkdir(exist_ok=True)
+    files = {folder / (stem + suffix) for suffix in suffixes}
+    for file in files:
+        file.touch()
+        os.utime(file, (time.time() - days * 86400,) * 2)
+    return files
+
+
+def test_building_removes_only_the_graphs_that_have_long_gone_unused(folder):
+    unused = leave(folder, f"a-{'0' * 16}", 31) | leave(folder, f"b-{'0' * 16}", 31, [".part"])
+    used = leave(folder, f"a-{'1' * 16}", 29) | leave(folder, "notes", 400, [".graph"])
+    used |= leave(folder, f"a-{'2' * 16}", 400) | leave(folder, f"a-{'2' * 16}", 1, [".used"])
+    [only_read] = leave(folder, f"a-{'3' * 16}", 400, [".graph"])
+    os.utime(only_read, (time.time(), 0))
+    start()
+    assert set(folder.iterdir()) & {*unused, *used, only_read} == {*used, only_read}
+
+
+def test_a_start_removes_only_what_its_own_graph_replaced(folder):
+    vector, _ = start()
+    [path] = folder.glob("*.graph")
+    warmed = leave(folder, path.stem, 400) | leave(folder, f"other-{'0' * 16}", 400)
+    leave(folder, f"all-MiniLM-L6-v2-{'0' * 16}", 31)
+    assert start() == (vector, False)
+    assert set(folder.iterdir()) == warmed
+    assert time.time() - path.with_suffix(".used").stat().st_mtime < 86400
+
+
+def test_the_default_models_are_built_without_the_extra_local(folder):
+    program = f"""
+import sys
+sys.modules.update(torch=None, transformers=None, sentence_transformers=None)
+from selfcheck.scorers.runtime.embedding import embedding
+from selfcheck.scorers.runtime.entailment import entailment
+
+print(len(embedding({MINI!r}).run(["It is shut."])[0].text))
+print(entailment({SMALL!r}).run([("It is shut.", "It is open.")])[0].contradicts > 0.9)
+"""
+    assert python(program).split() == ["384", "True"]
+    assert len(list(folder.glob("*.graph"))) == 2
+
+
+@pytest.fixture
+def light(monkeypatch):
+    monkeypatch.setattr("selfcheck.core.extras.find_spec", lambda _: None)
+    hub.gpu_signs.cache_clear()
+    yield
+    hub.gpu_signs.cache_clear()
+
+
+@pytest.mark.parametrize("model", [Embedding, Entailment])
+def test_a_custom_model_names_the_extra_that_it_needs(light, tmp_path, model):
+    with pytest.raises(ModelError, match=r"^The model .* needs the extra `local`\.[^\n]*$"):
+        model(str(tmp_path)).run([])
+
+
+def test_a_local_chat_model_names_the_extra_that_it_needs(light, cli, tmp_path):
+    done = cli("check", "Who?", "--model", f"local:{tmp_path}")
+    assert (done.code, "needs the extra `local`" in done.err) == (3, True)
+
+
+def test_a_gpu_without_the_extra_is_named_once_and_the_cpu_works(light, monkeypatch, caplog):
+    monkeypatch.setattr("shutil.which", lambda name: f"/usr/bin/{name}")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert start()[0] == start()[0]
+    assert caplog.text.count("Using the GPU needs the extra `local`") == 1
+
+
+def test_apple_silicon_gets_the_graph(folder, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
+    assert hub.placement()[0] == "cpu"
+    assert start()[1]
 
 
 def test_a_model_folders_revision_changes_with_its_files(tmp_path):

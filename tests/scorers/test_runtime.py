@@ -50,6 +50,17 @@ def test_the_embedding_graph_agrees_with_sentence_transformers(monkeypatch, name
         np.testing.assert_allclose(np.vstack(ours), np.vstack(theirs), atol=1e-5)
 
 
+def test_the_graph_reads_a_text_as_transformers_does():
+    from transformers import AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(SMALL, split_special_tokens=True)
+    pairs = [(" It is  shut.\u200b", text) for text in ("  Ｓhut [SEP]\n\tnow. \u200b", "关了。")]
+    for pair, seen in zip(pairs, entailment(SMALL).activations(pairs), strict=True):
+        tokens = tokenizer(*pair)[0]
+        parts = zip(tokens.offsets, tokens.sequence_ids, strict=True)
+        assert seen.spans == [span for span, part in parts if part == 1]
+
+
 def test_a_pair_scores_the_same_alone_and_in_a_batch():
     assert entailment(SMALL).run(PAIRS)[1] == entailment(SMALL).run(PAIRS[1:2])[0]
 
