@@ -95,7 +95,7 @@ def calibrate(
         "before": before,
         "after": after,
         "chosen": _point(measured, policy),
-        "curve": [_point(measured, shifted(policy, methods, shift)) for shift in SHIFTS[::2]],
+        "curve": [_point(measured, shifted(policy, methods, shift)) for shift in SHIFTS[::10]],
         "promise": promise
         and tuned
         and vars(promise)

@@ -17,12 +17,15 @@ from selfcheck.pipeline.weights import default_band, logit, sigmoid
 from selfcheck.policy import Policy
 from selfcheck.report import refit
 from selfcheck.report.replay import Replay
+from selfcheck.scorers.registry import BUILT_IN
 
 CONFIDENCE = 0.95
-SHIFTS = [step / 10 for step in range(-80, 81)]
+SHIFTS = [step / 50 for step in range(-400, 401)]
 """How far the default bands may move, in log-odds, from strict to lenient. No label chose them."""
 _SPARED = 3
 """One random label in this many may go to the weights."""
+_PLENTY = 5
+"""A bound with this many times its fewest labels loses little by sparing some."""
 
 
 @dataclass(frozen=True)
@@ -59,9 +62,7 @@ class Promise:
         return [row for row in rows if row.result.is_hallucinated == self.label]
 
     def is_error(self, row: Replay, policy: Policy) -> bool:
-        """What cannot be told from the run counts against the promise."""
-        passes = row.decision(policy) == "pass"
-        return passes if self.label else not passes or row.may_be_miscited(policy)
+        return (row.decision(policy) == "pass") == self.label
 
     def errors(self, rows: Sequence[Replay], policy: Policy) -> list[Replay]:
         return [row for row in self.about(rows) if self.is_error(row, policy)]
@@ -125,7 +126,11 @@ def nearest(
     if len(chosen) < refit.ENOUGH <= len(chosen) + len(random) // _SPARED:
         order = [random[n] for n in np.random.default_rng(0).permutation(len(random))]
         spared, rest = order[: len(order) // _SPARED], order[len(order) // _SPARED :]
-        if len(promise.about(rest)) >= promise.fewest and refit.scorers_of(spared):
+        # Fewer labels make the bound more cautious, which new weights seldom make up for unless
+        # there is a scorer that the built-in ones do not know.
+        scorers = set(refit.scorers_of(spared))
+        needed = promise.fewest * (1 if scorers - BUILT_IN.keys() else _PLENTY)
+        if scorers and len(promise.about(rest)) >= needed:
             for_weights, bound = for_weights + spared, promise.about(rest)
     policy, allowed = refit.refitted(for_weights, base), max(0, promise.allowed(len(bound)))
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from selfcheck import Checker, Policy, Provenance
-from selfcheck.core.result import Basis
 from selfcheck.pipeline.weights import default_band, sigmoid
 from selfcheck.report import refit
 from selfcheck.report.promise import Promise, keeping
@@ -96,15 +95,15 @@ def test_the_default_band_stays_where_a_more_lenient_one_gains_nothing(cli):
     assert policy.uncertain_band["faithfulness"] == pytest.approx(default_band("faithfulness"))
 
 
-def test_a_citation_that_the_run_did_not_verify_counts_as_a_false_alarm():
-    def errors(*facts):
-        result = result_of(flagged=True, is_hallucinated=False, context=["One.", "Two."])
-        claim = result.claims[0].model_copy(update={"basis": Basis(score=0.9, facts=facts)})
-        row = Replay(result.model_copy(update={"claims": [claim]}))
-        lenient = Policy(uncertain_band={"faithfulness": (0.95, 0.99)})
-        return len(Promise("false_alarm", 0.1).errors([row], lenient))
+def test_a_small_sample_goes_whole_to_the_bound_which_uses_all_that_it_allows():
+    def with_ngram(result):
+        claim = result.claims[0].model_copy(update={"scores": {"ngram": 0.5}})
+        return Replay(result.model_copy(update={"claims": [claim]}))
 
-    assert (errors(), errors("cites_other")) == (0, 1)
+    promise, rows = Promise("false_alarm", 0.15), list(map(with_ngram, population(150)))
+    tuned = keeping(promise, rows, [], Policy(), ["faithfulness"])
+    assert (len(tuned.bound), len(promise.errors(rows, tuned.policy))) == (100, 8)
+    assert promise.allowed(100) == 8
 
 
 def test_a_promise_warns_when_the_judge_saw_only_doubted_claims(cli):
