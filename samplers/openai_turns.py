@@ -71,7 +71,7 @@ def _part(block: Text | Media) -> dict[str, Any]:
     if isinstance(block, Text):
         return {"type": "text", "text": block.text}
     given: dict[str, Any] = block.given
-    if block.url is None or isinstance(given.get(given.get("type", "")), dict):
+    if block.url is None or isinstance(given.get(str(given.get("type"))), dict):
         return given
     if block.kind == "document":
         return {"type": "file", "file": {"filename": "document.pdf", "file_data": block.url}}

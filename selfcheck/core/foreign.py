@@ -165,15 +165,15 @@ def _turn(item: Any) -> Any:
     if not is_message({"role": role, "content": ""}):
         return _json(item)
     turn = {"role": role, "content": _json(_field(item, "content"))}
-    extras, blocks = _field(item, "additional_kwargs") or {}, _listed(item, "blocks")
+    extras, blocks = _field(item, "additional_kwargs"), _listed(item, "blocks")
     if any(_field(block, "block_type") not in ("text", "thinking", "cache") for block in blocks):
         turn["content"] = [_llamaindex(block) for block in blocks]
     older = [{"function": call} for call in [_json(_field(item, "function_call"))] if call]
-    if calls := _field(item, "tool_calls") or extras.get("tool_calls") or older:
+    if calls := _listed(item, "tool_calls") or _listed(extras, "tool_calls") or older:
         turn["tool_calls"] = [_call(call) for call in _json(calls)]
     elif turn["content"] is None and (_field(item, "refusal") or _has(item, "content")):
         turn["content"] = _field(item, "refusal") or ""
-    if answered := _field(item, "tool_call_id") or extras.get("tool_call_id"):
+    if answered := _field(item, "tool_call_id") or _field(extras, "tool_call_id"):
         turn["tool_call_id"] = answered
         if _field(item, "status") == "error":
             turn["content"] = json.dumps({"is_error": True, "error": turn["content"]})
@@ -183,7 +183,7 @@ def _turn(item: Any) -> Any:
 
 
 def _llamaindex(block: Any) -> Any:
-    match kind := _field(block, "block_type"):
+    match kind := getattr(block, "block_type", None):
         case "text":
             return {"type": "text", "text": block.text}
         case "thinking" | "cache":

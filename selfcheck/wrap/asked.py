@@ -32,7 +32,7 @@ class Asked(NamedTuple):
     @property
     def has_hosted_tools(self) -> bool:
         """Whether the provider may run tools by itself. A stored prompt can bring some."""
-        tools = self.body.get("tools") or ()
+        tools = (tool for tool in self.body.get("tools") or () if isinstance(tool, dict))
         is_hosted = any(tool.get("type") not in _RUN_BY_THE_CALLER for tool in tools)
         return is_hosted or any(map(self.body.get, ("mcp_servers", "prompt")))
 
