@@ -74,7 +74,7 @@ def model_calls(row: Record) -> list[Record] | None:
     below = [
         calls
         for key in ("child_runs", "observations", "data")
-        for span in (row[key] if isinstance(row.get(key), list) else ())
+        for span in _each(row, key)
         if isinstance(span, dict) and (calls := model_calls(span)) is not None
     ]
     found = [call for calls in below for call in calls]
@@ -118,13 +118,13 @@ def _openinference(turn: Any) -> Any:
             "type": "function",
             "function": {k: _first(call, f"tool_call.function.{k}") for k in ("name", "arguments")},
         }
-        for call in _first(turn, "message.tool_calls") or ()
+        for call in _each(turn, "message.tool_calls")
     ]
     parts = [
         {"type": "image_url", "image_url": {"url": url}}
         if (url := _first(part, "message_content.image.image.url"))
         else {"type": "text", "text": _first(part, "message_content.text") or ""}
-        for part in _first(turn, "message.contents") or ()
+        for part in _each(turn, "message.contents")
     ]
     more = {key: _first(turn, f"message.{key}") for key in ("tool_call_id", "name")}
     return {"role": role, "content": _first(turn, "message.content") or parts or ""} | {
@@ -158,6 +158,10 @@ def _spelled(value: Any) -> Any:
             if isinstance(found, str) or _first(found, _OF_MESSAGES):
                 return found
     return value
+
+
+def _each(value: Any, path: str) -> list[Any]:
+    return found if isinstance(found := _first(value, path), list) else []
 
 
 def _first(value: Any, paths: str) -> Any:
