@@ -155,16 +155,16 @@ class Calls:
             await gate.ledger.admit()
             admitted, self._sent = True, self._sent + 1
 
-        async def settle(reply: Reply | None) -> None:
+        async def settle(reply: Reply | None, reckoned: float | None = None) -> None:
             nonlocal admitted
             if reply is not None:
                 self._paid.append(reply)
             if admitted:
                 admitted = False
                 with anyio.CancelScope(shield=True):
-                    await gate.ledger.settle(reply.cost if reply else None)
+                    await gate.ledger.settle(reckoned or (reply.cost if reply else None))
 
-        paid = None
+        paid = reckoned = None
         async with gate.slots:
             await admit()
             try:
@@ -172,8 +172,14 @@ class Calls:
             except UnusableReply as error:
                 paid = error.reply
                 raise
+            except ProviderError as error:
+                if error.code in ("timeout", "bad_reply"):  # the server may have done the work
+                    paid = Reply("")
+                    if isinstance(sampler, HostedSampler):
+                        reckoned = sampler.most_cost(request)
+                raise
             finally:
-                await settle(paid)
+                await settle(paid, reckoned)
         if paid.cost is None and gate.limits.max_cost is not None:
             raise unpriced(sampler)
         return paid

@@ -1,28 +1,45 @@
-"""What the Anthropic and OpenAI samplers share: a client for each event loop, prices and errors."""
+"""What the Anthropic and OpenAI samplers share: clients, refused settings, prices and errors."""
 
 import importlib
 import inspect
+import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from selfcheck.core.case import text_of
 from selfcheck.core.errors import InputError, ProviderError
 from selfcheck.core.tasks import in_thread, loop_state
-from selfcheck.samplers.base import Reply, Request
+from selfcheck.samplers.base import Reply, Request, resending
 from selfcheck.samplers.failures import custom_headers, error_in, from_body, from_status, scrub
 from selfcheck.samplers.prices import list_price, rates
+from selfcheck.samplers.refusals import blamed
 
 Body = dict[str, Any]
+Setting = tuple[str, str]
+
+# Thinking is on by default and counts against the cap, so a small one can leave no text.
+MAX_TOKENS = 8192
+
+
+def setting(name: str, value: Any = None) -> Setting:
+    """A model that refuses one temperature may take another."""
+    return name, str(value) if name == "temperature" else ""
 
 
 class HostedSampler(ABC):
     provider: str
     _resource: str
     """The client's attribute that chats."""
-    _cache_shares: tuple[float, float]
-    """What a cache read and a cache write cost, as shares of the price of input."""
+    _sdk_error: str
+    """The name of the SDK's base exception."""
+    _essential: tuple[str, ...]
+    """The fields of a request that are never left out."""
+    _read_share: float
+    """What a cache read costs, as a share of the price of input."""
+    _refused: frozenset[Setting] = frozenset()
 
     def __init__(
         self,
@@ -40,7 +57,7 @@ class HostedSampler(ABC):
         """
         prefix = self.provider.upper()
         self.model, self.name = model, f"{self.provider}:{model}"
-        self._rates = None if price is None else rates(price, self._cache_shares)
+        self._rates = None if price is None else rates(price, self._read_share)
         self._given, self._elsewhere = client, bool(base_url)
         self.base_url = base_url or os.environ.get(f"{prefix}_BASE_URL") or None
         self._key = (
@@ -63,12 +80,50 @@ class HostedSampler(ABC):
         self.base_url = None if usual else str(client.base_url).rstrip("/")
         self._key = str(getattr(client, "api_key", None) or "")
 
-    @abstractmethod
-    async def sample(self, request: Request) -> Reply: ...
+    async def sample(self, request: Request) -> Reply:
+        """Sends the request, and again without each setting that the server refuses."""
+        client, suspects = await self.client(), set[Setting]()
+        with self.translated(client):
+            while True:
+                refused = self._refused | suspects
+                body = self._marked(self._body(request, refused), request, refused)
+                try:
+                    data = await self._create(client, body)
+                    break
+                except importlib.import_module(self.provider).APIStatusError as error:
+                    prompt = "\n".join(map(text_of, request.messages))
+                    if not (
+                        name := blamed(error.status_code, error.body, self._options(body), prompt)
+                    ):
+                        raise
+                    suspects.add(setting(name, body[name]))
+                    if count := resending.get():
+                        await count()
+            self._refused |= suspects  # only now is it known that they were the cause
+            return self.read(data, self.sent(body))
 
-    @abstractmethod
+    def learn(self, status: int | None, error: Any, sent: dict[str, Any]) -> bool:
+        """Whether an error in a batch refuses a setting, which is then no longer sent."""
+        if name := blamed(status or 0, error, self._options(sent)):
+            self._refused |= {setting(name, sent[name])}
+        return name is not None
+
+    def _options(self, body: Body) -> dict[str, Any]:
+        return {name: value for name, value in body.items() if name not in self._essential}
+
     def body(self, request: Request) -> Body:
         """The request as the API takes it."""
+        return self._body(request, self._refused)
+
+    @abstractmethod
+    def _body(self, request: Request, refused: Collection[Setting]) -> Body: ...
+
+    @abstractmethod
+    def _marked(self, body: Body, request: Request, refused: Collection[Setting]) -> Body:
+        """The body with what tells the provider which of its prefixes to cache."""
+
+    @abstractmethod
+    async def _create(self, client: Any, body: Body) -> Any: ...
 
     @abstractmethod
     def sent(self, body: Body) -> dict[str, Any]:
@@ -95,15 +150,25 @@ class HostedSampler(ABC):
         return from_body(body, self.name, self._key, status=status, host=self.base_url or "")
 
     def cost(
-        self, input_tokens: int | None, output_tokens: int | None, read: int = 0, written: int = 0
+        self,
+        input_tokens: int | None,
+        output_tokens: int | None,
+        read: int = 0,
+        written: int = 0,
+        hour: int = 0,
     ) -> float | None:
-        """`read` and `written` are the parts of the input that the prompt cache took."""
+        """The last three are parts of the input, as for `list_price`."""
         if input_tokens is None or output_tokens is None:
             return None
         if self._rates is None:
-            return list_price(self.name, input_tokens, output_tokens, read, written)
-        counts = max(input_tokens - read - written, 0), output_tokens, read, written
+            return list_price(self.name, input_tokens, output_tokens, read, written, hour)
+        counts = max(input_tokens - read - written, 0), output_tokens, read, written - hour, hour
         return sum(count * rate for count, rate in zip(counts, self._rates, strict=True))
+
+    def most_cost(self, request: Request) -> float | None:
+        """What a request that cannot be called back is reckoned at."""
+        size = len(json.dumps(self.body(request)))
+        return self.cost(size // 2, request.max_tokens or MAX_TOKENS)
 
     @property
     def priced(self) -> bool:
@@ -168,6 +233,9 @@ class HostedSampler(ABC):
             raise from_status(error, self.name, self._key) from None
         except (sdk.APIConnectionError, importlib.import_module("httpx2").TransportError):
             raise unreachable from None
+        except getattr(sdk, self._sdk_error) as error:
+            message = f"The client of {self.name} failed: {scrub(error, self._key)}"
+            raise ProviderError(message, code="rejected") from None
         except RuntimeError as error:
             # A user's client may hold a connection of an event loop that has ended.
             if "Event loop is closed" in str(error):

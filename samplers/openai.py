@@ -9,25 +9,25 @@ from selfcheck.core.case import text_of
 from selfcheck.core.digest import digest
 from selfcheck.core.tasks import in_thread
 from selfcheck.samplers import tokens
-from selfcheck.samplers.base import Reply, Request, resending
+from selfcheck.samplers.base import Reply, Request
 from selfcheck.samplers.failures import UnusableReply
 from selfcheck.samplers.finish import finished
-from selfcheck.samplers.hosted import Body, HostedSampler
+from selfcheck.samplers.hosted import Body, HostedSampler, Setting, setting
 from selfcheck.samplers.logprobs import located
 from selfcheck.samplers.openai_turns import conversation
 from selfcheck.samplers.prefixes import shared_prefixes
 from selfcheck.samplers.prices import list_price
-from selfcheck.samplers.refusals import blamed
 
-Setting = tuple[str, str]
 _CACHED_FROM = 1024
+_EXPLICIT = {"mode": "explicit"}
 
 
 class OpenAISampler(HostedSampler):
     """`n` is never sent: newer models refuse it, and some servers ignore it."""
 
-    provider, _resource, _cache_shares = "openai", "chat", (1, 1)
-    _refused: frozenset[Setting] = frozenset()
+    provider, _resource, _read_share = "openai", "chat", 1
+    _sdk_error = "OpenAIError"
+    _essential = ("model", "messages")
 
     def _connect(self, sdk: Any, **options: Any) -> Any:
         if not self._key and not self.base_url:
@@ -46,9 +46,7 @@ class OpenAISampler(HostedSampler):
         return [digest(self.name, self.base_url, prefix) for prefix in found.values()]
 
     async def sample(self, request: Request) -> Reply:
-        client = await self.client()
-        with self.translated(client):
-            reply = self.read(*await self._create(client, request))
+        reply = await super().sample(request)
         read = reply.input_tokens or 0
         if not self._by_openai and await in_thread(tokens.was_cut, request.messages, read):
             raise UnusableReply(
@@ -60,29 +58,26 @@ class OpenAISampler(HostedSampler):
             )
         return reply
 
-    async def _create(self, client: Any, request: Request) -> tuple[Any, dict[str, Any]]:
-        """Send the request, and again without each setting that the server refuses."""
-        from openai import APIStatusError
+    async def _create(self, client: Any, body: Body) -> Any:
+        return await client.chat.completions.create(**body)
 
-        suspects: set[Setting] = set()
-        while True:
-            body = self.body(request, suspects)
-            try:
-                data = await client.chat.completions.create(**body)
-            except APIStatusError as error:
-                prompt = "\n".join(map(text_of, request.messages))
-                name = blamed(error.status_code, error.body, _options(body), prompt)
-                if name is None:
-                    raise
-                suspects.add(_setting(name, body[name]))
-                if count := resending.get():
-                    await count()
-            else:
-                self._refused |= suspects  # only now is it known that they were the cause
-                return data, self.sent(body)
+    @cached_property
+    def _charges_for_writes(self) -> bool:
+        return self._by_openai and (self.cost(1, 0, written=1) or 0) > (self.cost(1, 0) or 0)
 
-    def body(self, request: Request, without: Collection[Setting] = ()) -> Body:
-        refused, options = self._refused.union(without), request.settings
+    def _marked(self, body: Body, request: Request, refused: Collection[Setting]) -> Body:
+        """Of a prompt that is sent once, only a long system prompt is worth the surcharge."""
+        wasteful = self._charges_for_writes and not request.repeated
+        if not wasteful or setting("prompt_cache_options") in refused:
+            return body
+        first, *rest = body["messages"]
+        if self.prefixes(request) and first["role"] in ("system", "developer"):
+            part = {"type": "text", "text": text_of(first), "prompt_cache_breakpoint": _EXPLICIT}
+            first = first | {"content": [part]}
+        return body | {"messages": [first, *rest], "prompt_cache_options": _EXPLICIT}
+
+    def _body(self, request: Request, refused: Collection[Setting]) -> Body:
+        options = request.settings
         if self._by_openai and request.temperature == 1:
             del options["temperature"]  # it is the default, and newer models refuse it even so
         if request.logprobs:
@@ -93,19 +88,14 @@ class OpenAISampler(HostedSampler):
         if cap := options.pop("max_tokens", None):
             # OpenAI refuses the old name, and Ollama silently ignores the new one.
             names = ["max_tokens", "max_completion_tokens"][:: -1 if self._by_openai else 1]
-            if usable := [name for name in names if _setting(name, cap) not in refused]:
+            if usable := [name for name in names if setting(name) not in refused]:
                 options[usable[0]] = cap
-        kept = {k: v for k, v in options.items() if _setting(k, v) not in refused}
+        kept = {k: v for k, v in options.items() if setting(k, v) not in refused}
         return {"model": self.model, "messages": conversation(request.messages), **kept}
 
     def sent(self, body: Body) -> dict[str, Any]:
-        return {k: v for k, v in _options(body).items() if k != "response_format"}
-
-    def learn(self, status: int | None, error: Any, sent: dict[str, Any]) -> bool:
-        """Whether an error in a batch refuses a setting, which is then no longer sent."""
-        if name := blamed(status or 0, error, sent):
-            self._refused |= {_setting(name, sent[name])}
-        return name is not None
+        ours = ("response_format", "prompt_cache_options")
+        return {k: v for k, v in self._options(body).items() if k not in ours}
 
     def _reply(self, data: Body, sent: dict[str, Any]) -> Reply:
         choice, usage = data["choices"][0], data.get("usage") or {}
@@ -115,7 +105,9 @@ class OpenAISampler(HostedSampler):
         text = message.get("refusal") or message.get("content") or ""
         if isinstance(text, list):
             text = "".join(part["text"] for part in text if part["type"] == "text")
-        counts = usage.get("prompt_tokens"), usage.get("completion_tokens")
+        read, wrote = usage.get("prompt_tokens"), usage.get("completion_tokens")
+        if read and wrote is not None:  # xAI and Gemini count reasoning only in the total
+            wrote = max(wrote, (usage.get("total_tokens") or 0) - read)
         details = usage.get("prompt_tokens_details") or {}
         cached = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
         pieces = [
@@ -123,16 +115,9 @@ class OpenAISampler(HostedSampler):
             for token in (choice.get("logprobs") or {}).get("content") or ()
         ]
         logprobs = located(text, pieces) if pieces else None
-        reply = Reply(text, "complete", *counts, self.cost(*counts, *cached), sent, logprobs)
+        reply = Reply(
+            text, "complete", read, wrote, self.cost(read, wrote, *cached), sent, logprobs
+        )
         if message.get("refusal"):
             return replace(reply, finish="refused")
         return finished(reply, choice.get("finish_reason"), self.name)
-
-
-def _options(body: Body) -> dict[str, Any]:
-    return {name: value for name, value in body.items() if name not in ("model", "messages")}
-
-
-def _setting(name: str, value: Any) -> Setting:
-    """A model that refuses one temperature may take another."""
-    return name, str(value) if name == "temperature" else ""

@@ -71,6 +71,11 @@ def _key(blocks):
     return json.dumps([block.get("text", block.get("source")) for block in blocks])
 
 
+def completion(**usage):
+    choice = {"message": {"content": ANSWER}, "finish_reason": "stop"}
+    return 200, {"choices": [choice], "usage": usage}, {}
+
+
 def error(status, message, headers=None, **fields):
     return status, {"type": "error", "error": {"message": message, **fields}}, headers or {}
 
@@ -79,8 +84,8 @@ class Provider(ThreadingHTTPServer):
     """`answer(body)` gives the reply's text, and `override(body)` may give a whole reply.
 
     A stream sends `chunk` characters every `pace` seconds. After `break_after` chunks it sends an
-    error event, or with `hang_up` closes the connection. As Ollama does, the server reads only
-    `context` tokens of a prompt, and with a `queue` (a lock) serves one request at a time.
+    error event, or with `hang_up` closes the connection. As Ollama does, the server cuts a prompt
+    that passes `context` to half of that, and with a `queue` (a lock) serves one request at a time.
     """
 
     daemon_threads = True
@@ -178,9 +183,12 @@ class Provider(ThreadingHTTPServer):
             return error(400, "Invalid messages", type="invalid_request_error")
         blocks = [b for turn in body["messages"] for b in _blocks(turn.get("content") or [])]
         prefixes = [blocks[: n + 1] for n in range(len(blocks))] if own else []
+        if body.get("prompt_cache_options", {}).get("mode") == "explicit":
+            prefixes = [prefix for prefix in prefixes if "prompt_cache_breakpoint" in prefix[-1]]
         read, written = self._cache(prefixes, 1024, writes)
+        size = max(100, _size(blocks))
         usage = {
-            "prompt_tokens": min(max(100, _size(blocks)), self.context or sys.maxsize),
+            "prompt_tokens": self.context // 2 + 2 if size > (self.context or size) else size,
             "completion_tokens": 20,
             "prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
         }

@@ -19,7 +19,6 @@ from selfcheck.core.errors import BudgetError, InputError
 from selfcheck.core.result import Result, failed
 from selfcheck.core.tasks import in_thread
 from selfcheck.pipeline.setup import Setup
-from selfcheck.samplers.anthropic import MAX_TOKENS
 from selfcheck.samplers.base import Request
 from selfcheck.samplers.cache import key_of
 from selfcheck.samplers.hosted import Body, HostedSampler
@@ -90,7 +89,8 @@ class _Wave:
         sizes = [len(json.dumps(body)) for body in bodies.values()]
         judging = estimate.judging(case, self.setup)
         calls = self.calls + len(bodies) + sum(planned.calls for planned in judging)
-        dollars = self.dollars + sum(map(self._worst, sizes)) + sum(p.cost or 0 for p in judging)
+        drawing = sum(self.model.most_cost(wanted[key]) or 0 for key in bodies) * BATCH_SHARE
+        dollars = self.dollars + drawing + sum(p.cost or 0 for p in judging)
         full = (
             len(self.rows) >= _MOST_ROWS
             or len(self.bodies) + len(bodies) > _MOST_REQUESTS
@@ -119,11 +119,6 @@ class _Wave:
             if not self.state.has(key := key_of(model, request))
             and not (cache and cache.get(model, request))
         }
-
-    def _worst(self, size: int) -> float:
-        """A batch cannot be called back, so each request is reckoned at its longest."""
-        most = self.model.cost(size // 2, self.setup.sampling.max_tokens or MAX_TOKENS)
-        return (most or 0) * BATCH_SHARE
 
     def _affords(self, calls: int, dollars: float, requests: int) -> bool:
         calls_left, dollars_left, dearest = self.setup.gate.ledger.left()

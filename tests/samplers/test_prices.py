@@ -4,9 +4,11 @@ import json
 
 import pytest
 
-from selfcheck import Checker, InputError, Limits
+from selfcheck import BudgetError, Checker, InputError, Limits
 from selfcheck.samplers import AnthropicSampler, OpenAISampler
+from tests.provider import ANSWER, completion, error
 from tests.samplers.test_hosted import both, check
+from tests.samplers.test_replies import answer
 
 LONG = "Ada wrote notes." * 1000  # 4,000 tokens
 # Both models list $0.10 and $0.50 a million tokens; a cache read is $0.01, and a write $0.125.
@@ -48,6 +50,61 @@ async def test_a_model_with_no_list_price_takes_yours(provider):
     model = AnthropicSampler("claude-unheard-of", price=(2, 10))
     result = await check(model, LONG, limits=Limits(max_cost=1))
     assert result.usage.cost * 1e6 == pytest.approx(4000 * (2.5 + 2 * 0.2) + 3 * 20 * 10)
+
+
+async def test_your_price_for_openai_has_the_surcharge_for_writes(provider):
+    result = await check(OpenAISampler("gpt-6-luna", price=(2, 10, 0.2)), LONG)
+    assert result.usage.cost * 1e6 == pytest.approx(4000 * (2.5 + 2 * 0.2) + 3 * 20 * 10)
+
+
+@pytest.mark.parametrize("price", [None, (1, 5)])
+async def test_a_write_for_an_hour_costs_twice_the_input(provider, price):
+    usage = {"input_tokens": 10, "output_tokens": 20, "cache_creation_input_tokens": 5000}
+    usage["cache_creation"] = {"ephemeral_1h_input_tokens": 4000, "ephemeral_5m_input_tokens": 1000}
+    reply = {"content": [{"type": "text", "text": ANSWER}], "usage": usage}
+    provider.override = lambda _: (200, reply, {})
+    result = await answer(AnthropicSampler("claude-haiku-4-5", price=price))
+    assert result.usage.cost * 1e6 == pytest.approx(10 + 20 * 5 + 4000 * 2 + 1000 * 1.25)
+
+
+@pytest.mark.parametrize("visible", [9, 103], ids=["outside", "inside"])
+async def test_reasoning_is_counted_once_wherever_the_server_puts_it(provider, visible):
+    provider.override = lambda _: completion(
+        prompt_tokens=32,
+        completion_tokens=visible,
+        total_tokens=135,
+        completion_tokens_details={"reasoning_tokens": 94},
+    )
+    usage = (await answer(OpenAISampler("grok", price=(3, 15)))).usage
+    assert (usage.output_tokens, usage.cost * 1e6) == (103, pytest.approx(32 * 3 + 103 * 15))
+
+
+async def test_a_call_that_timed_out_has_an_unknown_cost_and_uses_up_the_budget(provider):
+    provider.delay, limits = 2, Limits(timeout=0.05, retry_deadline=0, max_cost=0.001)
+    async with Checker("openai:gpt-6-luna", scorers=["ngram"], limits=limits) as checker:
+        (result,) = [r async for r in checker.check_many([{"prompt": "Who?", "samples": ["A"]}])]
+        assert (result.error.code, result.usage.calls, result.usage.cost) == ("timeout", 1, None)
+        with pytest.raises(BudgetError):
+            await checker.check("Who?", samples=["A"])
+
+
+async def test_a_prompt_that_is_sent_once_pays_openai_no_surcharge(provider):
+    result = await answer("openai:gpt-6-luna", LONG)
+    assert result.usage.cost * 1e6 == pytest.approx(4000 * 0.1 + OUTPUT)
+    assert result.provenance.settings["response"] == {}
+    await answer("openai:gpt-5.5", LONG)
+    assert "prompt_cache_options" not in provider.bodies[-1]
+
+
+@pytest.mark.parametrize(
+    "param", ["prompt_cache_options", "messages[0].content[0].prompt_cache_breakpoint"]
+)
+async def test_a_proxy_that_does_not_know_openais_cache_marks_is_asked_without(provider, param):
+    refusal = error(400, f"Unknown parameter: '{param}'.", param=param)
+    provider.override = lambda body: "prompt_cache" in json.dumps(body) and refusal
+    turns = [{"role": "system", "content": LONG}, {"role": "user", "content": "Who?"}]
+    assert (await answer("openai:gpt-6-luna", turns)).response == ANSWER
+    assert provider.bodies[1:] == [{"model": "gpt-6-luna", "messages": turns}]
 
 
 def test_the_flag_gives_a_price_and_the_estimate_counts_the_cache(provider, cli, tmp_path):

@@ -9,7 +9,7 @@ from selfcheck import BudgetError, Checker, Limits, ProviderError, Sampling
 from selfcheck.batch import read_run, run_batch
 from selfcheck.samplers import AnthropicSampler, OpenAISampler, Request
 from tests.helpers import codes, judge_reply
-from tests.provider import ANSWER, KEY, error
+from tests.provider import ANSWER, KEY, completion, error
 from tests.samplers.test_hosted import check
 
 ONCE = Limits(retry_deadline=0)
@@ -103,8 +103,39 @@ async def test_a_judge_does_not_rule_on_a_prompt_that_the_server_cut(provider, s
     judge = OpenAISampler("llama")
     assert (await judge.sample(Request(turns))).finish == "complete"
     provider.context = 4096
-    with pytest.raises(ProviderError, match="read only 4,096 tokens"):
+    with pytest.raises(ProviderError, match="read only 2,050 tokens"):
         await judge.sample(Request(turns))
+    await judge.aclose()
+
+
+@pytest.mark.parametrize(
+    ("prompt", "tokens"),
+    [
+        ("भारत की राजधानी नई दिल्ली है और यह यमुना के किनारे स्थित है। " * 50, 750),
+        ("বাংলাদেশের রাজধানী ঢাকা একটি প্রাচীন শহর। " * 60, 600),
+        ("தமிழ்நாட்டின் தலைநகரம் சென்னை ஆகும். " * 60, 600),
+        ("The committee published another interesting report. " * 290, 2048),
+    ],
+    ids=["Hindi", "Bengali", "Tamil", "a power of two"],
+)
+async def test_a_prompt_that_was_read_whole_is_not_taken_for_cut(provider, prompt, tokens):
+    provider.override = lambda _: completion(prompt_tokens=tokens, completion_tokens=9)
+    assert (await answer("openai:llama", prompt)).response == ANSWER
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "output_config.format: Extra inputs are not permitted",
+        "This model does not support structured outputs.",
+    ],
+)
+async def test_claude_is_asked_again_without_a_schema_that_its_server_refuses(provider, said):
+    provider.override = lambda body: "output_config" in body and error(400, said)
+    judge = AnthropicSampler("claude-haiku-5-5")
+    request = Request([{"role": "user", "content": "Who?"}], schema={"type": "string"})
+    assert [(await judge.sample(request)).text for _ in range(2)] == [ANSWER] * 2
+    assert ["output_config" in body for body in provider.bodies] == [True, False, False]
     await judge.aclose()
 
 
