@@ -280,7 +280,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self._stream(server.events(body, answer[1]), named=path.endswith("/messages"))
         return self._send(*answer)
 
-    do_GET = do_POST
+    do_GET = do_DELETE = do_POST
 
     def _start(self, status, headers):
         self.send_response(status)

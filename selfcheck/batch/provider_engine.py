@@ -25,7 +25,7 @@ from selfcheck.samplers.hosted import Body, HostedSampler
 from selfcheck.samplers.prices import BATCH_SHARE
 
 # Within the limits of both APIs. The rows bound the memory.
-_MOST_REQUESTS, _MOST_BYTES, _MOST_ROWS = 50_000, 100_000_000, 20_000
+_MOST_REQUESTS, _MOST_ROWS = 50_000, 20_000
 
 
 async def on_provider(
@@ -40,9 +40,11 @@ async def on_provider(
     jobs, queue = Jobs(model, state, setup.gate.ledger, say), deque[Case]()
     setup.gate.drawn = state.take
     try:
+        settings = {"model": model.name, **setup.sampling.model_dump(exclude_defaults=True)}
+        await in_thread(state.bind, settings, lane="disk")
         await jobs.collect()
         while True:
-            wave = _Wave(setup, model, state)
+            wave = _Wave(setup, model, state, jobs.most_bytes)
             while (case := queue.popleft() if queue else next(cases, None)) is not None:
                 if not await in_thread(wave.add, case, lane="disk"):
                     queue.appendleft(case)
@@ -52,14 +54,13 @@ async def on_provider(
             if wave.bodies:
                 await jobs.submit(wave.bodies)
                 await jobs.collect()
-            ready, again = await in_thread(wave.parted, lane="disk")
+            ready, keys, again = await in_thread(wave.parted, lane="disk")
             queue.extendleft(reversed(again))
             async with aclosing(checker.check_many(ready, ordered=False)) as results:
                 async for result in results:
                     complete &= result.status != "failed"
                     yield result
-            if not again:  # a check may have had no use for its samples
-                await in_thread(state.used, wave.bodies, lane="disk")
+            await in_thread(state.used, keys, lane="disk")  # a check may have left its samples
         if queue:
             message = "The budget cannot cover another row. Raise max_calls or max_cost to go on."
             yield failed({"id": queue[0].id}, BudgetError(message))
@@ -76,8 +77,9 @@ class _Wave:
     setup: Setup
     model: HostedSampler
     state: ProviderState
+    most_bytes: int
     rows: list[tuple[Case, list[str]]] = field(default_factory=list)
-    """Each with the keys of the requests that it waits for."""
+    """Each with the keys of the requests that the cache does not answer."""
     bodies: dict[str, Body] = field(default_factory=dict)
     bytes: int = 0
     calls: int = 0
@@ -85,7 +87,11 @@ class _Wave:
 
     def add(self, case: Case) -> bool:
         wanted = self._wanted(case)
-        bodies = {key: self.model.body(r) for key, r in wanted.items() if key not in self.bodies}
+        bodies = {
+            key: self.model.body(request)
+            for key, request in wanted.items()
+            if key not in self.bodies and not self.state.has(key)
+        }
         sizes = [len(json.dumps(body)) for body in bodies.values()]
         judging = estimate.judging(case, self.setup)
         calls = self.calls + len(bodies) + sum(planned.calls for planned in judging)
@@ -94,7 +100,7 @@ class _Wave:
         full = (
             len(self.rows) >= _MOST_ROWS
             or len(self.bodies) + len(bodies) > _MOST_REQUESTS
-            or self.bytes + sum(sizes) > _MOST_BYTES
+            or self.bytes + sum(sizes) > self.most_bytes
         )
         if (full and self.rows) or (bodies and not self._affords(calls, dollars, len(bodies))):
             return False
@@ -103,21 +109,23 @@ class _Wave:
         self.bytes, self.calls, self.dollars = self.bytes + sum(sizes), calls, dollars
         return True
 
-    def parted(self) -> tuple[list[Case], list[Case]]:
-        """The rows that have all their draws, and those that must go in the next wave."""
-        ready: list[Case] = []
-        again: list[Case] = []
+    def parted(self) -> tuple[list[Case], list[str], list[Case]]:
+        """The rows that have all their draws, the keys of those, and the rows for the next wave."""
+        ready, taken, again = [], [], []
         for case, keys in self.rows:
-            (ready if all(map(self.state.has, keys)) else again).append(case)
-        return ready, again
+            if all(map(self.state.has, keys)):
+                ready.append(case)
+                taken += keys
+            else:
+                again.append(case)
+        return ready, taken, again
 
     def _wanted(self, case: Case) -> dict[str, Request]:
         cache, model = self.setup.gate.cache, self.model
         return {
-            key: request
+            key_of(model, request): request
             for request in estimate.draws(case, self.setup)
-            if not self.state.has(key := key_of(model, request))
-            and not (cache and cache.get(model, request))
+            if not (cache and cache.get(model, request))
         }
 
     def _affords(self, calls: int, dollars: float, requests: int) -> bool:

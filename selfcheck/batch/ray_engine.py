@@ -1,14 +1,24 @@
 """A batch on Ray Data: a pool of actors that each hold one Checker, and one ledger for all."""
 
 import os
+import secrets
+import site
 from collections.abc import AsyncGenerator, Callable, Iterator
 from functools import partial
 from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import anyio
+
+# Ray reads this on import. Without it, a local Ray looks for its route to the internet.
+if os.environ.get("RAY_ADDRESS", "") in ("", "local"):
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+
 import ray
 
+from selfcheck.batch.provider_state import refuse_to_pay_again
 from selfcheck.checker import Checker, setup_of
 from selfcheck.core.case import Case
 from selfcheck.core.errors import BudgetError, SelfCheckError, one_line
@@ -60,13 +70,19 @@ class _Worker:
 
 
 async def on_ray(
-    build: Callable[[], Checker], limits: Limits, workers: int | None, cases: Iterator[Case]
+    run: Path,
+    build: Callable[[], Checker],
+    limits: Limits,
+    workers: int | None,
+    cases: Iterator[Case],
 ) -> AsyncGenerator[Result, None]:
     """Starts a local Ray, unless RAY_ADDRESS names a cluster."""
     if not (wave := list(islice(cases, _WAVE))):
         return
+    await in_thread(refuse_to_pay_again, run, lane="disk")
+    home = TemporaryDirectory(prefix="selfcheck-ray-")
     try:
-        await in_thread(_start, lane="ray")
+        await in_thread(_start, home.name, lane="ray")
         # Each worker needs a call of its own.
         workers = min(
             workers or max(1, int(ray.cluster_resources().get("CPU", 1)) // 2), limits.concurrency
@@ -86,13 +102,26 @@ async def on_ray(
         ) from error
     finally:
         ray.shutdown()
+        home.cleanup()
 
 
-def _start() -> None:
+def _start(home: str) -> None:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    address = os.environ.get("RAY_ADDRESS")
-    local = {} if address else {"include_dashboard": False}
-    ray.init(address or "local", log_to_driver=False, logging_level="ERROR", **local)
+    init = partial(ray.init, log_to_driver=False, logging_level="ERROR")
+    if (address := os.environ.get("RAY_ADDRESS", "")) not in ("", "local"):
+        init(address)
+    else:
+        # Unless its home holds this file, Ray asks the clouds' metadata addresses where it runs.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        # It would keep a token in its home, where the workers would not find it.
+        os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+        os.environ["PYTHONUSERBASE"] = site.getuserbase()
+        users = dict.fromkeys(("HOME", "USERPROFILE"), str(Path.home()))
+        os.environ.update(dict.fromkeys(users, home))
+        try:
+            init("local", include_dashboard=False, runtime_env={"env_vars": users})
+        finally:
+            os.environ.update(users)
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = context.print_on_execution_start = False
 

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 from selfcheck.batch import runfile
 from selfcheck.batch.columns import Columns
+from selfcheck.batch.provider_state import refuse_to_pay_again
 from selfcheck.batch.roster import Roster
 from selfcheck.batch.source import Input, read_rows
 from selfcheck.checker import Checker, setup_of
@@ -86,6 +87,8 @@ async def run_batch(
         await in_thread(partial(roster.resume, path, redo_changed=redo_changed), lane="disk")
         await in_thread(roster.tidy, path, lane="disk")
         progress = Progress(min(limit or roster.total, roster.total), roster.done(limit))
+        if _engine is None and progress.resumed < progress.total:
+            await in_thread(refuse_to_pay_again, path, lane="disk")
         try:
             with path.open("ab") as file:
                 writer = _Writer(roster, file, progress, on_progress or (lambda _: None))

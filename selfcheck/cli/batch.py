@@ -100,7 +100,7 @@ def batch(
         from selfcheck.batch.ray_engine import on_ray
 
         reading["_engine"] = partial(
-            on_ray, options.checker, setup_of(checker).gate.limits, workers
+            on_ray, output.resolve(), options.checker, setup_of(checker).gate.limits, workers
         )
     elif engine == "provider":
         say = partial(terminal.say, stderr=True)

@@ -1,6 +1,7 @@
-"""Ray calls a cloud metadata address when it starts, so it runs only where there is no network."""
+"""Left to itself, Ray calls a cloud metadata address, so it runs only where there is no network."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -31,10 +32,36 @@ def has_namespaces():
     )
 
 
-@pytest.mark.skipif(
+pytestmark = pytest.mark.skipif(
     not has_namespaces(),
     reason="Ray is started only in a loopback-only network namespace, and none can be made here",
 )
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace shows the addresses that are tried")
+def test_a_local_ray_tries_no_other_host_and_leaves_the_users_home_to_the_workers(tmp_path):
+    (home := tmp_path / "home").mkdir()
+    (tmp_path / "where.py").write_text("import os\ndef answer(_): return os.environ['HOME']")
+    (tmp_path / "in.txt").write_text("Where?")
+    trace = "strace -f --seccomp-bpf -e trace=connect,sendto,sendmsg,sendmmsg -s 0 -o trace"
+    batch = "batch in.txt -o run.jsonl --model python:where:answer --scorer ngram --engine ray"
+    done = subprocess.run(
+        [*ISOLATED, *trace.split(), sys.executable, "-m", "selfcheck", *batch.split()],
+        cwd=tmp_path,
+        env=os.environ | {"HF_HUB_OFFLINE": "1", "HOME": str(home)},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    assert [result.response for result in read_run(tmp_path / "run.jsonl")] == [str(home)]
+    address = r'sin6?_port=htons\((\d+)\).*?"([\w.:]+)"'
+    tried = re.findall(address, (tmp_path / "trace").read_text())
+    assert {host.removeprefix("::ffff:") for _, host in tried} - {"::1"} == {"127.0.0.1"}
+    assert "53" not in dict(tried)
+    assert list(home.iterdir()) == []
+
+
 def test_ray_gives_the_local_results_within_one_budget_though_a_worker_is_killed(cli, tmp_path):
     (tmp_path / "scripted.py").write_text(MODEL)
     write_lines(
