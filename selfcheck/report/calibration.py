@@ -7,7 +7,6 @@ import krippendorff
 import numpy as np
 import tomlkit
 from numpy.typing import NDArray
-from sklearn.metrics import precision_recall_curve, precision_recall_fscore_support
 
 from selfcheck.core.case import Method
 from selfcheck.core.errors import InputError
@@ -26,10 +25,16 @@ _ENOUGH, _ENOUGH_OF_EACH = 50, 10
 _RESCORE = "Rescore it with `selfcheck batch RUN.jsonl -o NEW.jsonl`, and calibrate that."
 
 
+def _precision_recall_f1(labels: NDArray[np.bool_], flagged: NDArray[np.bool_]) -> list[float]:
+    hits = (labels & flagged).sum()
+    precision, recall = (float(hits / max(some.sum(), 1)) for some in (flagged, labels))
+    return [precision, recall, 2 * precision * recall / max(precision + recall, 1e-9)]
+
+
 def best_threshold(labels: NDArray[np.bool_], scores: NDArray[np.float64]) -> float:
     """The best by F1, set halfway down to the next score so that it fits no single row."""
-    precision, recall, cuts = precision_recall_curve(labels, scores)
-    best = int(np.argmax((2 * precision * recall / np.maximum(precision + recall, 1e-9))[:-1]))
+    cuts = np.unique(scores)
+    best = int(np.argmax([_precision_recall_f1(labels, scores >= cut)[2] for cut in cuts]))
     return float((cuts[best] + cuts[max(0, best - 1)]) / 2)
 
 
@@ -181,9 +186,7 @@ def _of_method(
     flagged = scores >= np.array([held_out[row].uncertain_band[method][1] for row in own])
     agreement: dict[str, float | None] = dict.fromkeys(("precision", "recall", "f1", "alpha"))
     if 0 < labels.sum() < len(labels):
-        *found, _ = precision_recall_fscore_support(
-            labels, flagged, average="binary", zero_division=0
-        )
+        found = _precision_recall_f1(labels, flagged)
         alpha = krippendorff.alpha(np.array([labels, flagged], int), level_of_measurement="nominal")
         agreement = dict(zip(agreement, map(float, [*found, alpha]), strict=True))
     _, _, scores = _scored(own, method, lambda _: policy)
