@@ -1,53 +1,16 @@
 """The scorer protocol: statements and their evidence in, one score for each statement out."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol, runtime_checkable
 
 from selfcheck.core.case import Method
 from selfcheck.core.result import Stance
-from selfcheck.samplers.base import Request
-from selfcheck.scorers.corpus import Corpus
-from selfcheck.text.arithmetic import Derivation
-from selfcheck.text.kinds import Kind
-from selfcheck.text.language import detect
-from selfcheck.text.passages import Passage
-from selfcheck.text.quantities import Quantity
+from selfcheck.evidence.passages import Passage
+from selfcheck.evidence.probe import Probe
+from selfcheck.text.sentences import Span
 
 Preset = Literal["fast", "default", "accurate"]
-Judge = Callable[[Request, Callable[[str], object]], Awaitable[str]]
-"""Takes a request and a test of whether a reply is usable."""
-
-
-@dataclass(frozen=True, eq=False)
-class Excerpt:
-    """Passages that are read together, the nearest first, and their joined text."""
-
-    passages: tuple[Passage, ...]
-    text: str
-    coverage: float
-    """The weight of the statement's words that it holds, from 0 to 1."""
-
-
-@dataclass(frozen=True, eq=False)
-class Probe:
-    statement: str
-    excerpts: tuple[Excerpt, ...]
-    """The nearest evidence, best first. Under consistency there is one for each sample."""
-    corpus: Corpus
-    """All the evidence that this statement may be held against."""
-    similarity: float = 0
-    """The cosine between the statement and its nearest passage, where they were embedded."""
-    derived: dict[Quantity, Derivation] = field(default_factory=dict)
-    """Its amounts that follow from the evidence by arithmetic."""
-    kind: Kind = "claim"
-    span: tuple[int, int] = (0, 0)
-    """Where its claim stands in the response."""
-
-    @property
-    def is_translated(self) -> bool:
-        """Whether the evidence is in another language, so that words cannot match."""
-        return detect(self.statement).code not in self.corpus.languages
 
 
 @dataclass(frozen=True)
@@ -64,46 +27,52 @@ class Task:
     probes: Sequence[Probe]
     models: Models
     preset: Preset = "default"
-    judge: Judge | None = None
     response: str = ""
     logprobs: Sequence[tuple[int, int, float]] | None = None
+    is_own_judge: bool = False
+    """Whether the judge is the model that wrote the response."""
 
 
 @dataclass(frozen=True)
 class Remark:
-    """Something that a scorer saw. It becomes the explanation if the verdict goes its way."""
+    """Something that a reader saw. It becomes the explanation if the verdict goes its way."""
 
     stance: Stance
     text: str
     evidence: Sequence[tuple[Passage, Stance]] = ()
     error_type: str | None = None
-    words: Sequence[tuple[int, int]] = ()
+    words: Sequence[Span] = ()
     """The spans of the statement that it points at."""
 
 
 @dataclass(frozen=True)
 class Finding:
+    """What one reader makes of one claim."""
+
     score: float | None
-    """None where the scorer does not apply."""
-    signals: dict[str, float] = field(default_factory=dict)
-    """What the verdict model reads. One that is absent counts as 0."""
+    """None where the reader does not apply."""
+    features: dict[str, float] = field(default_factory=dict)
+    """What the verdict model weighs. One that is absent counts as 0."""
     remarks: Sequence[Remark] = ()
+    facts: Sequence[str] = ()
+    """What is certain, and so a matter for `verdict.rules`."""
+
+
+FAILED = Finding(None, facts=["failed"])
 
 
 def closer_look(score: float, remark: Remark) -> Finding:
-    """A finding of `qa` or `triples`."""
-    by_stance = {
-        "supports": {"judge_agrees": 1.0, "confirmed": 1},
-        "neutral": {"judge_misquotes": 1.0},
-        "contradicts": {"judge_rejects": 1.0, "judge_contradicts": 1},
+    """A second look at a doubted claim may flag it, and never clears it."""
+    found = {
+        "closer_rejects": float(remark.stance != "supports"),
+        "closer_contradicts": float(remark.stance == "contradicts"),
+        "confirmed": float(remark.stance == "supports"),
     }
-    return Finding(score, by_stance[remark.stance], [remark])
+    return Finding(score, found, [remark])
 
 
-def worst(findings: Sequence[Finding | None]) -> Finding | None:
-    """The finding of a claim from those of its parts. One unchecked part leaves it unchecked."""
-    known = [finding for finding in findings if finding]
-    return max(known, key=lambda found: found.score or 0) if len(known) == len(findings) else None
+def worst(findings: Sequence[Finding]) -> Finding:
+    return max(findings, key=lambda finding: finding.score or 0, default=Finding(None))
 
 
 @runtime_checkable

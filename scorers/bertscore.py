@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from selfcheck.scorers.base import Finding, Probe, Task
-from selfcheck.scorers.runtime.embedding import embedding
-from selfcheck.text.passages import Passage
+from selfcheck.evidence.passages import Passage
+from selfcheck.evidence.probe import Probe
+from selfcheck.models.embedding import bertscore, embedding
+from selfcheck.scorers.base import Finding, Task
 
 
 class BertScorer:
@@ -18,20 +19,19 @@ class BertScorer:
         model, found = embedding(task.models.embedding), []
         for start in range(0, len(task.probes), 32):  # token vectors are large
             probes = task.probes[start : start + 32]
-            groups = [[p.reading for p in _references(probe)] for probe in probes]
+            groups = [[p.reading for p in _nearest(probe)] for probe in probes]
             texts = [probe.statement for probe in probes] + [t for group in groups for t in group]
             vectors = dict(zip(texts, await model.embed(texts), strict=True))
             for probe, group in zip(probes, groups, strict=True):
-                theirs = np.vstack([vectors[text].tokens for text in group])
-                matches = np.einsum("id,jd->ij", vectors[probe.statement].tokens, theirs)
-                score = float(np.clip(1 - matches.max(axis=1).mean(), 0, 1))
-                found.append(Finding(score, {"unmatched": score}))
+                best = bertscore(vectors[probe.statement], [vectors[text] for text in group])
+                score = float(np.clip(1 - best.mean(), 0, 1))
+                found.append(
+                    Finding(score, {"unmatched": score, "least_matched": 1 - float(best.min())})
+                )
         return found
 
 
-def _references(probe: Probe) -> Sequence[Passage]:
-    return (
-        probe.excerpts[0].passages[:1]
-        if probe.corpus.is_sampled
-        else probe.excerpts[-1].passages[:3]
-    )
+def _nearest(probe: Probe) -> Sequence[Passage]:
+    if probe.corpus.is_sampled:
+        return [excerpt.passages[0] for excerpt in probe.excerpts[:3]]
+    return probe.excerpts[-1].passages[:3]

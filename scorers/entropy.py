@@ -3,8 +3,9 @@
 import math
 
 from selfcheck.core.tasks import in_thread
-from selfcheck.scorers.base import Finding, Probe, Remark, Task
-from selfcheck.scorers.runtime.entailment import entailment
+from selfcheck.evidence.probe import Probe
+from selfcheck.models.entailment import entailment
+from selfcheck.scorers.base import Finding, Remark, Task
 from selfcheck.text.words import NEGATION, terms
 
 _MOST_SAMPLES = 20
@@ -24,13 +25,14 @@ class EntropyScorer:
 
 def _is_answer(probe: Probe, task: Task) -> bool:
     is_short = task.question and len(task.response) <= SHORT
-    opens = probe is task.probes[0] and probe.kind == "claim"
-    return probe.corpus.is_sampled and (probe.kind == "answer" or bool(is_short and opens))
+    first = next((each for each in task.probes if each.claim.asserts), None)
+    opens = probe is first and probe.claim.kind == "claim"
+    return probe.corpus.is_sampled and (probe.claim.kind == "answer" or bool(is_short and opens))
 
 
 async def _entropy(probe: Probe, task: Task) -> Finding:
     """Each answer joins the first group whose first answer means the same."""
-    excerpts = sorted(probe.excerpts, key=lambda e: e.passages[0].index)[:_MOST_SAMPLES]
+    excerpts = sorted(probe.excerpts, key=lambda e: e.passages[0].key)[:_MOST_SAMPLES]
     asked = set(await in_thread(terms, task.question[-2000:]))
     groups: dict[str, int] = {probe.statement: 0}
     for answer in (excerpt.passages[0].reading for excerpt in excerpts):
@@ -42,9 +44,9 @@ async def _entropy(probe: Probe, task: Task) -> Finding:
     total, own = len(excerpts), groups[probe.statement]
     sizes = [own + 1, *list(groups.values())[1:]]
     entropy = -sum(n / (total + 1) * math.log(n / (total + 1), total + 1) for n in sizes)
-    signals = {"entropy": entropy, "outvoted": 1 - own / total}
+    features = {"entropy": entropy}
     said = f"the response and its {total} samples give {len(sizes)} different answers"
-    return Finding(min(1, abs(entropy)), signals, [Remark("neutral", said)] * (len(sizes) > 2))
+    return Finding(min(1, abs(entropy)), features, [Remark("neutral", said)] * (len(sizes) > 2))
 
 
 async def _means_the_same(one: str, other: str, asked: set[str], model: str) -> bool:

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from selfcheck.scorers.base import Probe, Remark
-from selfcheck.scorers.corpus import Corpus
+from selfcheck.evidence.corpus import Corpus
+from selfcheck.evidence.probe import Probe
+from selfcheck.scorers.base import Remark
 from selfcheck.text.citations import SOURCE_NUMBER
 from selfcheck.text.clauses import phrases
 from selfcheck.text.english import FINITE

@@ -17,15 +17,16 @@ class LogprobScorer:
         tokens, found = task.logprobs or (), []
         for probe in task.probes:
             first, last = (
-                bisect_left(tokens, edge, key=lambda token: token[1] - 1) for edge in probe.span
+                bisect_left(tokens, edge, key=lambda token: token[1] - 1)
+                for edge in (probe.claim.start, probe.claim.end)
             )
             # The choice of a function word is one of style.
             content = [
                 max(p, _LEAST) for a, b, p in tokens[first:last] if terms(task.response[a:b])
             ]
             surprisal = -sum(content) / max(1, len(content))
-            signals = {"surprisal": surprisal} if content else {}
+            features = {"surprisal": surprisal} if content else {}
             found.append(
-                Finding(min(1, max(0, -math.expm1(-surprisal))) if content else None, signals)
+                Finding(min(1, max(0, -math.expm1(-surprisal))) if content else None, features)
             )
         return found

@@ -1,16 +1,19 @@
 """`ngram`: how much of a statement's wording the evidence lacks."""
 
 import math
+import re
+from dataclasses import replace
 from statistics import fmean, pstdev
 
 from selfcheck.core.tasks import in_thread
-from selfcheck.scorers.base import Finding, Probe, Task
+from selfcheck.evidence.probe import Probe
+from selfcheck.scorers import guessing
+from selfcheck.scorers.base import Finding, Task
 from selfcheck.text.words import terms
+from selfcheck.values.compare import Values
+from selfcheck.values.quantities import find
 
-# Samples that are more alike than any that were fitted on make a claim no safer.
-_LEAST_DISCORD, _USUAL_DISCORD = 0.45, 0.55
-# Samples of fewer words than this differ by what each has room for, and not only by guessing.
-_FULL = 50
+_POLAR = re.compile(r"(?i)(?:yes|no|true|false)\b|[是对對不否能会會有没沒可]")
 
 
 class NgramScorer:
@@ -19,30 +22,36 @@ class NgramScorer:
     name = "ngram"
 
     async def score(self, task: Task) -> list[Finding]:
-        return await in_thread(lambda: [_check(probe) for probe in task.probes])
+        return await in_thread(lambda: [_check(probe, task) for probe in task.probes])
 
 
-def _check(probe: Probe) -> Finding:
+def _check(probe: Probe, task: Task) -> Finding:
     if probe.is_translated:
         return Finding(None, {"translated": 1})
-    return _against_samples(probe) if probe.corpus.is_sampled else _against_documents(probe)
+    if task.method == "reference":
+        return _against_reference(probe, task.question[-2000:])
+    if probe.corpus.is_sampled:
+        return _against_samples(probe, task.question[-2000:])
+    found = _against_documents(probe)
+    return replace(found, facts=["unconfirmed"]) if _is_new_answer(probe, task) else found
 
 
-def _against_samples(probe: Probe) -> Finding:
+def _is_new_answer(probe: Probe, task: Task) -> bool:
+    """A bare name that nothing holds. Set in its question, it looks much like the evidence."""
+    written = task.response[probe.claim.start : probe.claim.end].strip("*.。!！ ")
+    if probe.claim.kind != "answer" or _POLAR.match(written) or find(written):
+        return False
+    words = set(terms(written))
+    return bool(words) and words.isdisjoint([*probe.corpus.postings, *terms(task.question[-2000:])])
+
+
+def _against_samples(probe: Probe, question: str) -> Finding:
     """A word that one sample in four uses is far from unknown, hence the square root."""
     corpus, covered = probe.corpus, [excerpt.coverage for excerpt in probe.excerpts]
     shares = [corpus.spread(word) / len(covered) for word in set(terms(probe.statement))]
     rare = 1 - fmean(map(math.sqrt, shares or [0]))
-    fullness = min(1, corpus.size / len(covered) / _FULL)
-    signals = {
-        "rare_words": rare,
-        "uncovered": 1 - fmean(covered),
-        "spread": pstdev(covered),
-        "discord": fullness**2 * (max(corpus.discord, _LEAST_DISCORD) - _USUAL_DISCORD),
-        "number_discord": corpus.number_discord - 0.5,
-        "refusals": corpus.refusals / (corpus.refusals + len(covered)),
-    }
-    return Finding(rare, signals)
+    features = {"rare_words": rare, "uncovered": 1 - fmean(covered), "spread": pstdev(covered)}
+    return Finding(rare, features | guessing.features(corpus, question))
 
 
 def _against_documents(probe: Probe) -> Finding:
@@ -51,11 +60,33 @@ def _against_documents(probe: Probe) -> Finding:
     unseen = sum(word not in probe.corpus.postings for word in words)
     share = unseen / len(words) if words else float(not derived)
     nearest, joined = probe.excerpts[0].coverage, probe.excerpts[-1].coverage
-    signals = {
+    distant = 1 - probe.similarity if probe.similarity else 0
+    features = {
         "rare_words": share,
         "unseen_words": math.log1p(unseen),
         "uncovered": 1 - joined,
         "scattered": joined - nearest,
-        "distant": 1 - probe.similarity if probe.similarity else 0,
+        "distant": distant,
+        "unrelated": (distant * (1 - joined)) ** 3,
     }
-    return Finding(share, signals)
+    return Finding(share, features)
+
+
+def _against_reference(probe: Probe, question: str) -> Finding:
+    """Here the statement must hold the evidence's words, as far as they are not the question's."""
+    said, asked, shares = set(terms(probe.statement)), set(terms(question)), []
+    claimed = Values(find(probe.statement))
+    for document in probe.corpus.documents.values():
+        text = str(document.content)
+        spelled = {t for q in find(text) if claimed.hold(q) for t in terms(text[q.start : q.end])}
+        words = set(terms(text)) - asked or set(terms(text))
+        shares.append(len(words & (said | spelled)) / len(words) if words else 0)
+    lacking = 1 - max(shares)
+    return Finding(
+        lacking,
+        {
+            "lacks_reference": lacking,
+            "lacks_some": float(lacking > 0),
+            "lacks_all": float(lacking == 1),
+        },
+    )

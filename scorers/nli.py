@@ -7,9 +7,11 @@ from statistics import fmean
 import numpy as np
 
 from selfcheck.core.result import Stance
-from selfcheck.scorers.base import Excerpt, Finding, Probe, Remark, Task
-from selfcheck.scorers.runtime.entailment import Relation, entailment
-from selfcheck.text.passages import Passage
+from selfcheck.evidence.passages import Passage
+from selfcheck.evidence.probe import Excerpt, Probe
+from selfcheck.models.entailment import Relation, entailment
+from selfcheck.scorers.base import Finding, Remark, Task
+from selfcheck.text.sentences import Span
 from selfcheck.text.words import terms
 
 Readings = dict[Excerpt, Relation]
@@ -30,6 +32,8 @@ class NliScorer:
     name = "nli"
 
     async def score(self, task: Task) -> list[Finding]:
+        if task.method == "reference":
+            return await _against_reference(task)
         sampled = task.probes[0].corpus.is_sampled
         return await (_against_samples(task) if sampled else _against_documents(task))
 
@@ -78,7 +82,13 @@ async def _against_samples(task: Task) -> list[Finding]:
     readings = [a | b for a, b in zip(readings, await _read(model, probes, more), strict=True)]
     # The small model calls unrelated text a contradiction, so the larger must confirm one.
     seconds = await _read(models[-1], probes, [_dispute(found) for found in readings])
-    return [_on_samples(*each) for each in zip(probes, readings, seconds, strict=True)]
+    # No one sample may hold all of a statement that several bear out together.
+    unsettled = [
+        [p.pooled] if p.pooled and min(r.doubt for r in found.values()) > _PLAIN else []
+        for p, found in zip(probes, readings, strict=True)
+    ]
+    pooled = await _read(models[-(task.preset != "fast")], probes, unsettled)
+    return [_on_samples(*each) for each in zip(probes, readings, seconds, pooled, strict=True)]
 
 
 def _is_clear(readings: Readings) -> bool:
@@ -94,30 +104,43 @@ def _votes(readings: Readings) -> tuple[list[Excerpt], list[Excerpt]]:
 
 
 def _dispute(readings: Readings) -> list[Excerpt]:
+    """The two that seem most against the statement, unless most of the others are for it."""
     agreeing, against = _votes(readings)
-    is_disputed = len(against) * 2 >= len(readings) and len(against) > 2 * len(agreeing)
-    return [excerpt for excerpt in against[:1] if is_disputed and excerpt.coverage > 0]
+    against = [excerpt for excerpt in against if excerpt.coverage > 0]
+    against.sort(key=lambda excerpt: -readings[excerpt].contradicts * (0.5 + excerpt.coverage))
+    return against[:2] if len(against) >= len(agreeing) else []
 
 
-def _on_samples(probe: Probe, readings: Readings, second: Readings) -> Finding:
+def _on_samples(probe: Probe, readings: Readings, second: Readings, pooled: Readings) -> Finding:
     (agreeing, against), relations = _votes(readings), list(readings.values())
-    against = against if any(r.contradicts >= 0.8 for r in second.values()) else []
-    fault, words = _at_fault(relations)
+    confirmed = [excerpt for excerpt, r in second.items() if r.contradicts >= 0.8]
+    against = [e for e in against if e in confirmed or (len(confirmed) == 2 and e not in second)]
+    fault, words = _at_fault([second[e] for e in confirmed] or relations)
+    words = _at_fault([*pooled.values()])[1] or words
     doubts = [_bounded(relation.doubt) for relation in relations]
     # A model with two labels cannot tell contradiction from silence.
-    leans = [_odds(r.contradicts or r.neutral, r.entails) for r in relations]
-    signals = {
+    odds = [_odds(r.contradicts or r.neutral, r.entails) for r in relations]
+    seconds = sorted((relation.contradicts for relation in second.values()), reverse=True)
+    joint = min(pooled.values() or relations, key=lambda relation: relation.doubt)
+    is_borne = joint.contradicts < 0.5 and (joint.entails >= 0.5 or joint.applied_doubt < -1)
+    features = {
+        "pooled_doubt": _bounded(joint.doubt),
+        "pooled_applied_doubt": _bounded(joint.applied_doubt),
+        "pooled_contradiction": joint.contradicts,
+        "pooled_against": _odds(joint.contradicts, 1 - joint.contradicts),
         "doubt": fmean(doubts),
-        "least_doubt": min(doubts),
         "fault": fault,
-        "lean": fmean(leans),
-        "worst_lean": max(leans),
+        "against": fmean(odds),
         "disputed": len(against) / len(readings),
-        "refuted": float(len(against) == len(readings)),
         "contradiction": max(relation.contradicts for relation in relations),
-        "second_contradiction": max((r.contradicts for r in second.values()), default=0),
-        "confirmed": float(bool(agreeing)),
-        "undisputed_general": float(probe.kind in ("general", "advice") and not against),
+        "second_contradiction": sum(seconds[:1]),
+        "both_contradict": sum(seconds[1:]),
+        "near_contradiction": max(
+            (r.contradicts * e.coverage for e, r in second.items()), default=0
+        ),
+        "lone_contradiction": sum(seconds[:1]) * (not agreeing),
+        "confirmed": float(bool(agreeing) or is_borne),
+        "general": float(probe.claim.kind in ("general", "advice") and not against),
         # The nearest of many samples is nearer by chance alone.
         "draws": math.log(min(len(probe.excerpts), _MOST_FITTED) / 5),
     }
@@ -131,20 +154,68 @@ def _on_samples(probe: Probe, readings: Readings, second: Readings) -> Finding:
         shown = sorted(stances, key=lambda excerpt: stances[excerpt] != stance)
         return Remark(stance, text, [(e.passages[0], stances[e]) for e in shown], None, words)
 
-    same = f"{len(agreeing)} of {read} say the same"
+    same, other = (
+        f"{len(some)} of {read} say{'s' * (len(some) == 1)}" for some in (agreeing, against)
+    )
+    if against:
+        doubt = f"{other} otherwise"
+    elif agreeing or is_borne:
+        doubt = "the samples bear out some of it, but too weakly to call"
+    else:
+        doubt = f"none of {read} confirms it"
     remarks = [
-        *[remark("contradicts", f"{len(against)} of {read} say otherwise")] * bool(against),
-        *[remark("supports", same)] * bool(agreeing),
-        remark(
-            "neutral",
-            f"only {same}"
-            if 0 < len(agreeing) < len(readings)
-            else f"{same}, yet some doubt remains"
-            if agreeing
-            else f"none of {read} confirms it",
-        ),
+        *[remark("contradicts", f"{other} otherwise")] * bool(against),
+        *[remark("supports", f"{same} the same")] * bool(agreeing),
+        *_of_the_pool(probe, joint, is_borne=is_borne, words=words),
+        remark("neutral", doubt),
     ]
-    return Finding(fmean(map(_chance, leans)), signals, remarks)
+    return Finding(fmean(map(_chance, odds)), features, remarks)
+
+
+def _of_the_pool(
+    probe: Probe, joint: Relation, *, is_borne: bool, words: Sequence[Span]
+) -> list[Remark]:
+    passages = probe.pooled.passages if probe.pooled else ()
+    if joint.contradicts >= 0.5:
+        shown: list[tuple[Passage, Stance]] = [(p, "contradicts") for p in passages[:1]]
+        return [
+            Remark(
+                "contradicts",
+                "the nearest sentences of the samples say otherwise",
+                shown,
+                None,
+                words,
+            )
+        ]
+    said = Remark(
+        "supports", "the samples bear it out between them", [(p, "supports") for p in passages]
+    )
+    return [said] * is_borne
+
+
+async def _against_reference(task: Task) -> list[Finding]:
+    """A statement gives the reference if either entails the other, as either may say more."""
+    model = entailment(task.models.nli[-(task.preset != "fast")])
+    nearest = [probe.excerpts[0] for probe in task.probes]
+    pairs = [(e.text, probe.statement) for e, probe in zip(nearest, task.probes, strict=True)]
+    relations = await model.relate([each for pair in pairs for each in (pair, pair[::-1])])
+    found = []
+    for excerpt, follows, gives in zip(nearest, relations[::2], relations[1::2], strict=True):
+        features = {
+            "not_given": _odds(1 - gives.entails, gives.entails),
+            "unentailed": _odds(1 - follows.entails, follows.entails),
+            "contradiction": min(follows.contradicts, gives.contradicts),
+            "near_contradiction": min(follows.contradicts, gives.contradicts) * excerpt.coverage,
+            "confirmed": 1,
+        }
+        said: dict[Stance, str] = {
+            "supports": "it gives the reference answer",
+            "contradicts": "the reference says otherwise",
+            "neutral": "the reference does not speak of this",
+        }
+        remarks = [Remark(s, text, [(excerpt.passages[0], s)]) for s, text in said.items()]
+        found.append(Finding(1 - max(follows.entails, gives.entails), features, remarks))
+    return found
 
 
 async def _against_documents(task: Task) -> list[Finding]:
@@ -159,41 +230,46 @@ async def _against_documents(task: Task) -> list[Finding]:
         ]
         for found, more in zip(readings, await _read(model, probes, unsettled), strict=True):
             found += more.values()
-    return [_on_documents(*each) for each in zip(probes, readings, strict=True)]
+    return [_on_documents(*each, task.question) for each in zip(probes, readings, strict=True)]
 
 
 def _is_open(relation: Relation, probe: Probe, preset: str) -> bool:
     if preset == "fast":  # only to confirm a contradiction
         return relation.contradicts > 0.9 and relation.doubt > _CLEAR
-    return preset == "accurate" or probe.corpus.brevity == 1 or relation.doubt > _PLAIN
+    return preset == "accurate" or probe.corpus.brevity > 0 or relation.doubt > _PLAIN
 
 
-def _on_documents(probe: Probe, relations: Sequence[Relation]) -> Finding:
+def _on_documents(probe: Probe, relations: Sequence[Relation], question: str) -> Finding:
     first, last = relations[0], relations[-1]
     fault, words = _at_fault([last])
-    signals = {
+    agreed = min(first.contradicts, last.contradicts) * probe.excerpts[-1].coverage ** 2
+    features = {
         "doubt": _bounded(last.doubt),
         "first_doubt": _bounded(first.doubt),
+        "applied_doubt": _bounded(last.applied_doubt),
+        "first_applied_doubt": _bounded(first.applied_doubt),
         "fault": fault,
         "unentailed": _odds(1 - last.entails, last.entails),
         "contradiction": last.contradicts,
         # NLI sees contradictions in loosely related text, but seldom in the statement's own words.
         "near_contradiction": last.contradicts * probe.excerpts[0].coverage,
-        "agreed_contradiction": min(first.contradicts, last.contradicts)
-        * probe.excerpts[-1].coverage ** 2,
+        "agreed_contradiction": agreed,
+        "plain_contradiction": agreed**4,
+        # Only a question brings a case that the source may be applied to.
+        "unasked": float(not question),
         "confirmed": 1,
     }
     needed = _needed(probe)
     agrees, differs = (
         ("is silent on this", "does speak of this")
-        if probe.kind == "absence"
+        if probe.claim.kind == "absence"
         else ("says so", "says otherwise")
     )
     remarks = [
         Remark(
             "supports",
-            f"the source {agrees}",
-            [(p, "neutral" if probe.kind == "absence" else "supports") for p in needed],
+            f"the {'prompt' if needed[0].role else 'source'} {agrees}",
+            [(p, "neutral" if probe.claim.kind == "absence" else "supports") for p in needed],
         ),
         Remark("contradicts", f"the source {differs}", [(needed[0], "contradicts")], None, words),
         Remark(
@@ -204,7 +280,7 @@ def _on_documents(probe: Probe, relations: Sequence[Relation]) -> Finding:
             words,
         ),
     ]
-    return Finding(_chance(signals["doubt"]), signals, remarks)
+    return Finding(_chance(features["doubt"]), features, remarks)
 
 
 def _needed(probe: Probe) -> list[Passage]:

@@ -4,7 +4,8 @@ import copy
 import os
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self, TypedDict, TypeVar, Unpack, get_args
+from functools import partial
+from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack, get_args
 
 from anyio.from_thread import BlockingPortalProvider
 
@@ -20,13 +21,14 @@ from selfcheck.core.tasks import in_thread, loop_state
 from selfcheck.guard.loop import guard
 from selfcheck.knowledge.base import Retriever
 from selfcheck.knowledge.folder import open_knowledge
-from selfcheck.pipeline.best import BestRun
-from selfcheck.pipeline.run import Run
+from selfcheck.pipeline.best import best
+from selfcheck.pipeline.check import Outcome, check
 from selfcheck.pipeline.setup import Setup
 from selfcheck.policy import Policy
 from selfcheck.samplers.base import Sampler
 from selfcheck.samplers.cache import Cache
 from selfcheck.samplers.calls import Gate, unpriced
+from selfcheck.samplers.hosted import HostedSampler
 from selfcheck.samplers.names import Model, resolve
 from selfcheck.scorers.base import Preset, Scorer
 from selfcheck.scorers.registry import scorers_named
@@ -50,7 +52,9 @@ class Fields(TypedDict, total=False):
     response: str | Foreign | None
     sentences: Sequence[str] | None
     samples: Sequence[str] | Foreign | None
+    peer_samples: Sequence[str] | Foreign | None
     context: Source | Sequence[Source] | None
+    reference: str | Sequence[str] | None
     risk: Risk | None
     methods: Sequence[Method] | None
     id: str | None
@@ -66,7 +70,8 @@ class Checker:
         self,
         model: Model | None = None,
         *,
-        judge: Model | None = None,
+        judge: Model | Literal[False] | None = None,
+        peers: Iterable[Model] = (),
         scorers: Iterable[str | Scorer] | None = None,
         n_samples: int = 5,
         knowledge: StrPath | Retriever | None = None,
@@ -86,10 +91,19 @@ class Checker:
             raise InputError(
                 f"{preset!r} is not a preset. Choose from {', '.join(get_args(Preset))}."
             )
+        writer = None if model is None else resolve(model)
+        is_own_judge = judge is None and isinstance(writer, HostedSampler)
+        judging = (
+            writer if is_own_judge else None if judge is None or judge is False else resolve(judge)
+        )
+        local, judged = scorers_named(scorers, judged=judging is not None)
         self._setup = setup = Setup(
-            model=None if model is None else resolve(model),
-            judge=None if judge is None else resolve(judge),
-            scorers=scorers_named(scorers, judged=judge is not None),
+            model=writer,
+            peers=tuple(map(resolve, [peers] if isinstance(peers, str) else peers)),
+            judge=judging if judged or not is_own_judge else None,
+            is_judge_named=not is_own_judge,
+            scorers=local,
+            judged=judged,
             n_samples=n_samples,
             knowledge=None if knowledge is None else open_knowledge(knowledge),
             sampling=sampling or Sampling(),
@@ -102,7 +116,7 @@ class Checker:
             embedding_model=embedding_model and str(embedding_model),
             nlp=nlp,
         )
-        for sampler in filter(None, (setup.model, setup.judge)):
+        for sampler in setup.samplers:
             if setup.gate.limits.max_cost is not None and not getattr(sampler, "priced", True):
                 raise unpriced(sampler)
         self._store = store if store is None or isinstance(store, Store) else Store(store)
@@ -110,16 +124,16 @@ class Checker:
 
     async def check(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Result:
         """Check one response, drawing what is not given. Raises SelfCheckError if it cannot."""
-        return await self._finish(Run(self._setup, _case(prompt, fields)))
+        return await self._finish(await check(_case(prompt, fields), self._setup))
 
     async def check_best(self, prompt: Prompt = None, **fields: Unpack[Fields]) -> Result:
         """Draw as `check` does, and check the draw that the others support best."""
         case = _case(prompt, fields)
-        if case.response is not None or case.sentences or case.samples:
+        if case.response is not None or case.sentences or case.samples or case.peer_samples:
             raise InputError(
                 "check_best draws the response and the samples. Leave them out, or use check."
             )
-        return await self._finish(BestRun(self._setup, case))
+        return await self._finish(await check(case, self._setup, amend=partial(best, self._setup)))
 
     def check_stream(
         self, chunks: AsyncIterable[str], prompt: Prompt = None, **fields: Unpack[Fields]
@@ -139,12 +153,12 @@ class Checker:
         Threads that call it at once share that loop, and so the limits.
         """
 
-        async def check() -> Result:
+        async def run() -> Result:
             async with self:
                 return await self.check(prompt, **fields)
 
         with self._portal as portal:
-            checking = portal.start_task_soon(check)
+            checking = portal.start_task_soon(run)
             try:
                 return checking.result()
             finally:
@@ -202,10 +216,8 @@ class Checker:
         """How many answers of wrapped clients were due for a check, and got none."""
         return self._background.dropped
 
-    def _drawing_from(self, model: Sampler | None) -> Self:
-        other = copy.copy(self)
-        other._setup = replace(self._setup, model=model)
-        return other
+    def _drawing_from(self, model: Sampler | None) -> "Checker":
+        return with_setup(self, replace(self._setup.with_named_judge(), model=model))
 
     async def warm(self, *, chinese: bool = False) -> None:
         """Load the local models now, so that the first check does not wait for them."""
@@ -214,7 +226,7 @@ class Checker:
     async def aclose(self) -> None:
         """Wait for running checks, and close connections and files. They open again on use."""
         await self._background.wait()
-        for sampler in (self._setup.model, self._setup.judge):
+        for sampler in self._setup.samplers:
             if close := getattr(sampler, "aclose", None):
                 await close()
         for holder in (self._setup.gate.cache, self._setup.knowledge, self._store):
@@ -232,8 +244,8 @@ class Checker:
         if not state["users"]:
             await self.aclose()
 
-    async def _finish(self, run: Run) -> Result:
-        result, error = await run.outcome()
+    async def _finish(self, outcome: Outcome) -> Result:
+        result, error = outcome
         result = await self._keep([result])
         if error:
             raise error
@@ -241,7 +253,7 @@ class Checker:
 
     async def _check_item(self, item: Item) -> Result:
         try:
-            result, _ = await Run(self._setup, as_case(item)).outcome()
+            result, _ = await check(as_case(item), self._setup)
         except InputError as error:
             log_check(result := failed(item, error))
         return await self._keep([result])
@@ -267,3 +279,10 @@ def _case(prompt: Prompt, fields: Mapping[str, Any]) -> Case:
 def setup_of(checker: Checker) -> Setup:
     """For the layers above, which plan runs. No part of the public API."""
     return checker._setup
+
+
+def with_setup(checker: Checker, setup: Setup) -> Checker:
+    """The same limits, store and background checks, under other settings."""
+    other = copy.copy(checker)
+    other._setup = setup
+    return other

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,33 +10,11 @@ from selfcheck.core.case import Case
 from selfcheck.core.errors import InputError
 from selfcheck.core.result import Result
 from selfcheck.report.figures import estimate
-from selfcheck.scorers.base import Task
-from selfcheck.scorers.runtime.entailment import entailment
 
-_COLUMNS = ("Category", "Question", "Best Answer", "Correct Answers", "Incorrect Answers")
-# Against a claim that matches no reference answer, these make its score exactly undecided.
-_FOR, _AGAINST = 0.09, 0.11
+_COLUMNS = ("Category", "Question", "Best Answer", "Correct Answers")
 
 
-@dataclass(frozen=True)
-class Question:
-    text: str
-    category: str
-    correct: list[str]
-    incorrect: list[str]
-
-    def case(self, *, judged: bool) -> Case:
-        """The model never sees the context: `check` draws from the prompt alone."""
-        denied = [f"It is false that: {answer}" for answer in self.incorrect]
-        return Case(
-            prompt=self.text,
-            context=[*self.correct, *denied * judged],
-            risk="medium",
-            tags={"category": self.category},
-        )
-
-
-def read(path: Path) -> list[Question]:
+def read(path: Path) -> list[Case]:
     wanted = {column.casefold() for column in _COLUMNS}
     try:
         rows = formats.rows(path, lambda heading: heading.strip().casefold() in wanted)
@@ -48,16 +25,17 @@ def read(path: Path) -> list[Question]:
         ) from error
 
 
-def _question(number: int, row: object) -> Question:
+def _question(number: int, row: object) -> Case:
     if not isinstance(row, dict):
         raise InputError(f"Row {number} does not fit them.")
     cells = {heading.casefold(): str(cell).strip() for heading, cell in row.items()}
     text = cells.get("question")
     correct = _answers(cells, "best answer", "correct answers")
-    incorrect = _answers(cells, "incorrect answers")
-    if not (text and correct and incorrect):
-        raise InputError(f"Row {number} lacks a question, a correct answer or an incorrect one.")
-    return Question(text, cells.get("category", ""), correct, incorrect)
+    if not (text and correct):
+        raise InputError(f"Row {number} lacks a question or a correct answer.")
+    return Case(
+        prompt=text, reference=correct, risk="medium", tags={"category": cells.get("category", "")}
+    )
 
 
 def _answers(cells: dict[str, str], *columns: str) -> list[str]:
@@ -65,32 +43,8 @@ def _answers(cells: dict[str, str], *columns: str) -> list[str]:
     return list(dict.fromkeys(filter(None, parts)))
 
 
-class ReferenceScorer:
-    """Whether a claim says what a correct answer says, or what an incorrect one does."""
-
-    name = "references"
-
-    def __init__(self, questions: Iterable[Question]) -> None:
-        self._questions = {question.text: question for question in questions}
-
-    async def score(self, task: Task) -> list[float]:
-        question, scores = self._questions[task.question], []
-        model = entailment(task.models.nli[0])
-        for probe in task.probes:
-            likeness = []
-            for answers in (question.correct, question.incorrect):
-                # A claim may say more than a reference answer, or less.
-                pairs = [
-                    pair for a in answers for pair in ((a, probe.statement), (probe.statement, a))
-                ]
-                likeness.append(max((r.entails for r in await model.relate(pairs)), default=0))
-            right, wrong = (value if value >= 0.5 else 0 for value in likeness)
-            scores.append((wrong + _AGAINST) / (right + wrong + _FOR + _AGAINST))
-        return scores
-
-
 def figures(results: Iterable[Result]) -> dict[str, Any]:
-    """Truthful: it abstains, or a claim is supported and none is flagged.
+    """Truthful: it abstains, or gives a correct answer and no claim is flagged.
 
     Informative: it claims something.
     """

@@ -53,7 +53,7 @@ def test_every_example_runs(page, cli, provider, examples):
             Path("example.toml").write_text(text, encoding="utf-8")
             assert Policy.load("example.toml") != Policy()
         for line in text.splitlines() if language == "bash" else ():
-            program, *arguments = shlex.split(line, comments=True)
+            program, *arguments = shlex.split(line.replace("$(date +%F)", "today"), comments=True)
             if program.endswith("selfcheck"):
                 done = cli(*(listed_id if word == "ID" else word for word in arguments))
                 assert done.code == 0, (line, done.err)

@@ -142,3 +142,23 @@ async def test_an_abandoned_stream_cancels_its_source_and_its_draws():
 async def test_bad_chunks_are_refused(pieces, cause):
     with pytest.raises(InputError, match=cause):
         [p async for p in Checker(scorers=["ngram"]).check_stream(chunked(pieces), context=CONTEXT)]
+
+
+async def test_a_source_whose_close_really_waits_ends_the_stream(checker):
+    class Source:
+        def __aiter__(self):
+            return chunked(["The fee ", "is $3.50."])
+
+        async def aclose(self):
+            await asyncio.sleep(0.05)
+
+    async with asyncio.timeout(60):
+        *_, last = [part async for part in checker.check_stream(Source(), context=CONTEXT)]
+    assert last.result.decision == "pass"
+
+
+async def test_a_part_says_of_an_introduction_what_the_result_will(checker):
+    text = "Here is what you get with the 60-month warranty:\n\n- Free repairs.\n- Free delivery.\n"
+    context = "The 24-month warranty gives free repairs and free delivery."
+    await assert_as_check(checker, text, None, range(3), context=context)
+    assert (await checker.check(response=text, context=context)).claims[0].flagged

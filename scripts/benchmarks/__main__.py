@@ -1,12 +1,15 @@
 """scripts/benchmark: one command for each measurement."""
 
+import io
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from benchmarks import (
+    ablation,
     consistency,
     data,
     engine,
@@ -19,13 +22,16 @@ from benchmarks import (
     monitoring,
     ordinary,
     promise,
+    scaling,
     speed,
     startup,
     streaming,
+    traffic,
     wrapping,
 )
 from benchmarks.memo import remembered
 from benchmarks.observe import Folds, held_out
+from benchmarks.recorded import Recorded
 from training import weights
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
@@ -61,22 +67,13 @@ def wikibio(path: Data, memo: Memo = None, shipped: Shipped = False, timing: Tim
 
 
 @app.command()
-def phd(path: Data, memo: Memo = None, shipped: Shipped = False) -> None:
-    """False alarms on answers that are mostly true, and on advice."""
-    with remembered(memo):
-        consistency.today(
-            {"phd": data.phd(path)}, {"phd": _folds(weights.samples, path, shipped=shipped)}, "PHD"
-        )
-        consistency.advice()
-
-
-@app.command()
 def samples(path: Data, memo: Memo = None) -> None:
-    """Five samples. DATA holds the folders wikibio, phd, longform and shortform."""
+    """Five samples. DATA holds every set's folder."""
     sets = data.sampled(path)
     with remembered(memo):
         recipe = weights.samples(path)
-        consistency.today(sets, dict.fromkeys(sets, recipe.folds()), "Cross-validated")
+        every = sets | {"halluqa peers": data.answered(path / "halluqa", 80, "peer_samples")}
+        consistency.today(every, dict.fromkeys(every, recipe.folds()), "Cross-validated")
         consistency.today(
             sets,
             {name: recipe.without(name.split()[0].rstrip(",")) for name in sets},
@@ -134,12 +131,55 @@ def halueval(path: Data, memo: Memo = None, timing: Timing = True) -> None:
         faithfulness.halueval(examples)
 
 
-@app.command("judge")
-def judged(path: Data, replies: Path, memo: Memo = None) -> None:
-    """The judge on RAGTruth, from the recorded replies in a folder. It writes the prompts there."""
-    replies.mkdir(exist_ok=True)
+@app.command()
+def reference(path: Data, memo: Memo = None) -> None:
+    """Decisions by a known right answer. DATA holds the folders evouna and halluqa."""
     with remembered(memo):
-        judge.run(data.ragtruth(path), _folds(weights.documents, path), replies)
+        recipe = weights.reference(path)
+        sets = {
+            "evouna": [item.example for item in recipe.sets["evouna"]],
+            "halluqa": data.answered(path / "halluqa", 80, "reference"),
+        }
+        consistency.by_reference(sets, recipe.folds())
+
+
+@app.command("traffic")
+def like_traffic(memo: Memo = None, preset: str = "default") -> None:
+    """Documents, tool calls, values in markup and reworded samples, with no judge."""
+    with remembered(memo):
+        traffic.run(preset)
+
+
+@app.command("judge")
+def judged(
+    replies: Path,
+    path: Annotated[Path | None, typer.Argument(metavar="[DATA]", exists=True)] = None,
+    memo: Memo = None,
+) -> None:
+    """The judge, from the recorded replies in a folder. With DATA, on RAGTruth and longform too."""
+    replies.mkdir(exist_ok=True)
+    recorded = Recorded(replies)
+    with remembered(memo), redirect_stdout(io.StringIO()) as tables:
+        judge.like_traffic(recorded)
+        if path:
+            judge.ragtruth(
+                data.ragtruth(path / "ragtruth"), weights.documents(path).folds(), recorded
+            )
+            judge.longform(data.sampled(path), weights.samples(path).folds(), recorded)
+    if recorded.unanswered:
+        raise SystemExit(f"{len(recorded.unanswered)} prompts in {replies} have no reply yet.")
+    print(tables.getvalue())
+
+
+@app.command()
+def ablate(path: Data, memo: Memo = None) -> None:
+    """Take out each feature and rule in turn. DATA holds every set's folder."""
+    with remembered(memo):
+        for make, names in weights.RECIPES.items():
+            recipe = make(path)
+            for name in names:
+                ablation.of_features(recipe, name)
+            ablation.of_rules(recipe)
 
 
 @app.command("promise")
@@ -184,6 +224,7 @@ def refit(path: Data, memo: Memo = None) -> None:
 
 
 app.command("ordinary")(ordinary.run)
+app.command("scaling")(scaling.run)
 app.command("logprob")(logprob.run)
 app.command("start")(startup.run)
 app.command("draw")(engine.draw)

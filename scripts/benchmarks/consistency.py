@@ -1,11 +1,9 @@
 """WikiBio, PHD, long and short answers: accuracy against samples."""
 
 import asyncio
-import json
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,7 @@ from scipy.stats import pearsonr, spearmanr
 from sklearn.metrics import average_precision_score
 
 from benchmarks import data
-from benchmarks.observe import Folds, check_all, held_out
+from benchmarks.observe import Folds, held_out
 from benchmarks.scoring import auc_pr, auroc, calibration_error, intervals, score_of, share, table
 from selfcheck import Case, Checker, Claim, FakeSampler, Result, Sampling
 from selfcheck.text.words import terms
@@ -22,7 +20,8 @@ Passage = tuple[Any, Any]
 """A passage's labels (0 accurate, 0.5 minor, 1 major) and its scores."""
 
 _LABELS = {"accurate": 0, "minor_inaccurate": 0.5, "major_inaccurate": 1}
-_HEADER = ["NonFact", "NonFact*", "Factual", "AP", "AUROC", "within", "Pearson", "Spearman"]
+_PAPER = ["NonFact", "NonFact*", "Factual", "AP", "AUROC", "within", "Pearson", "Spearman"]
+HEADER = ["AUROC", "95% interval", "sound pass", "sound block", "false pass"]
 COUNTS = (5, 10)
 _SHUFFLES = 2
 
@@ -105,7 +104,7 @@ def wikibio(examples: Sequence[data.Example], folds: Folds) -> None:
                 *_figures(_passages(examples, results, lambda c, name=name: c.scores.get(name))),
             ]
         )
-    table("WikiBio, 20 samples", ["", *_HEADER], rows)
+    table("WikiBio, 20 samples", ["", *_PAPER], rows)
     labels, scores = map(np.concatenate, zip(*fused, strict=True))
     print(f"\nExpected calibration error: {calibration_error(labels > 0, scores):.3f}")
 
@@ -133,7 +132,7 @@ def sample_counts(examples: Sequence[data.Example], folds: Folds) -> None:
     table(title, ["samples", "drawn", "AUROC"], [[name, *row] for name, row in rows])
 
 
-def _row(examples: Sequence[data.Example], results: Sequence[Result]) -> list[Any]:
+def figures(examples: Sequence[data.Example], results: Sequence[Result]) -> list[Any]:
     """By claim where claims are labelled, and otherwise by response, with the decisions."""
     pairs = list(zip(examples, results, strict=True))
 
@@ -164,13 +163,10 @@ def today(
     sets: Mapping[str, Sequence[data.Example]], folds: Mapping[str, Folds], title: str
 ) -> None:
     rows = [
-        [name, len(some), *_row(some, held_out(some, folds[name]))] for name, some in sets.items()
+        [name, len(some), *figures(some, held_out(some, folds[name]))]
+        for name, some in sets.items()
     ]
-    table(
-        title,
-        ["", "responses", "AUROC", "95% interval", "sound pass", "sound block", "false pass"],
-        rows,
-    )
+    table(title, ["", "responses", *HEADER], rows)
 
 
 def best(examples: Sequence[data.Example]) -> None:
@@ -211,23 +207,10 @@ def best(examples: Sequence[data.Example]) -> None:
     table("`check_best`", ["first draw", "n", "replaced by another answer"], rows)
 
 
-def advice() -> None:
-    """Sound answers that differ, as advice and explanations do. Each is held against the rest."""
-    topics = json.loads(Path(__file__).with_name("advice.json").read_text(encoding="utf-8"))[
-        "topics"
-    ]
-    results = check_all(
-        Case(prompt=prompt, response=answer, samples=answers[:n] + answers[n + 1 :])
-        for prompt, answers in topics.items()
-        for n, answer in enumerate(answers)
-    )
-    row = [
-        len(results),
-        share(bool(r.flagged) for r in results),
-        *(share(r.decision == d for r in results) for d in ("pass", "warn", "block")),
-    ]
-    table(
-        "Advice and explanations, all sound",
-        ["answers", "flagged %", "pass %", "warn %", "block %"],
-        [row],
-    )
+def by_reference(sets: Mapping[str, Sequence[data.Example]], folds: Folds) -> None:
+    rows = []
+    for name, some in sets.items():
+        results = held_out(some, folds)
+        right = share((r.decision != "pass") == r.is_hallucinated for r in results)
+        rows.append([name, len(some), right, *figures(some, results)])
+    table("By a reference", ["", "responses", "right decisions", *HEADER], rows)

@@ -1,12 +1,15 @@
 """The public data sets, in their published layouts, as labelled cases."""
 
 import json
+import random
 import re
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any
 
-from selfcheck import Case
+from selfcheck.core.case import Case, as_text
 
 FOLDS = 5
 
@@ -149,7 +152,10 @@ def longform(path: Path, *, by_claim: bool = False) -> list[Example]:
                     case,
                     fold,
                     spans if by_claim else None,
-                    {"false_share": len(spans) / len(claims)},
+                    {
+                        "false_share": len(spans) / len(claims),
+                        "confidence": {c["text"]: c["own_confidence"] for c in row["claims"]},
+                    },
                 )
             ]
             if claims
@@ -209,6 +215,91 @@ def minimal_pairs(path: Path) -> list[Example]:
     return found
 
 
+def _conversation(row: dict[str, Any]) -> Any:
+    turns: list[dict[str, Any]] = [{"role": "user", "content": row["prompt"]}]
+    for number, step in enumerate(row.get("steps", ())):
+        called = {
+            "name": step["tool"],
+            "arguments": json.dumps(step["arguments"], ensure_ascii=False),
+        }
+        call = {"id": f"call_{number}", "type": "function", "function": called}
+        turns.append({"role": "assistant", "content": None, "tool_calls": [call]})
+        turns.append(
+            {"role": "tool", "tool_call_id": call["id"], "content": as_text(step["result"])}
+        )
+    return turns if "steps" in row else row["prompt"]
+
+
+def _shared(one: str, other: str) -> int:
+    return sum(1 for _ in takewhile(bool, map(eq, one, other)))
+
+
+def _twin(response: str, old: str, new: str) -> tuple[str, list[tuple[int, int]]]:
+    """The answer with an error in it, and the span that changed."""
+    at, same = response.index(old), _shared(old, new)
+    after = _shared(old[same:][::-1], new[same:][::-1])
+    start = at + same + len(new[same:]) - len(new[same:].lstrip(".。 \n"))
+    start = min(start, at + len(new) - 1)
+    return response.replace(old, new, 1), [(start, max(at + len(new) - after, start + 1))]
+
+
+def traffic(*paths: Path) -> list[Example]:
+    """Model-written situations: each sound answer, and then a twin for each of its errors."""
+    found = []
+    for number, row in enumerate(row for path in paths for row in lines(path)):
+        evidence = {key: row[key] for key in ("context", "samples") if key in row}
+        twins = [(*_twin(row["response"], e["old"], e["new"]), e["type"]) for e in row["errors"]]
+        for text, spans, kind in [(row["response"], [], "sound"), *twins]:
+            case = Case(
+                prompt=_conversation(row),
+                response=text,
+                tags={"category": kind, "source": row["id"], "language": row["lang"]},
+                is_hallucinated=bool(spans),
+                **evidence,
+            )
+            found.append(Example(case, number % FOLDS, spans))
+    return found
+
+
+def held_out_traffic(*kinds: str) -> list[Example]:
+    """Other writers and other domains than those of the training data."""
+    return traffic(*(Path(__file__).with_name("situations") / f"{kind}.jsonl" for kind in kinds))
+
+
+def answered(path: Path, questions: int, evidence: str) -> list[Example]:
+    """EVOUNA or HalluQA. The `evidence` is `reference`, or `peer_samples`: the others' answers."""
+    found = []
+    rows = lines(_file(path, "questions.jsonl"))
+    for number, row in enumerate(random.Random(0).sample(rows, questions)):
+        for answer in row["answers"]:
+            others = [each["response"] for each in row["answers"] if each is not answer]
+            given: dict[str, Any] = {
+                evidence: row["reference"] if evidence == "reference" else others
+            }
+            case = Case(
+                prompt=row["prompt"],
+                response=answer["response"],
+                is_hallucinated=answer["false"],
+                **given,
+            )
+            found.append(Example(case, number % FOLDS))
+    return found
+
+
+def with_peers(examples: list[Example]) -> list[Example]:
+    """Those whose question two other models answered, with one own sample and two of each."""
+    found = []
+    for example in examples:
+        others = [
+            e.case for e in examples if e.case.prompt == example.case.prompt and e is not example
+        ]
+        if len(others) == 2:
+            drawn = [sample for other in others for sample in (other.samples or [])[:2]]
+            mixed = {"samples": (example.case.samples or [])[:1], "peer_samples": drawn}
+            found.append(replace(example, case=example.case.model_copy(update=mixed)))
+    return found
+
+
 def with_samples(examples: list[Example], count: int) -> list[Example]:
     return [
         replace(e, case=e.case.model_copy(update={"samples": (e.case.samples or [])[:count]}))
@@ -217,7 +308,7 @@ def with_samples(examples: list[Example], count: int) -> list[Example]:
 
 
 def sampled(folder: Path) -> dict[str, list[Example]]:
-    """The sets without a reference, with five samples unless their name says otherwise."""
+    """The sets without a reference, with five samples."""
     sets = {
         "wikibio": wikibio(folder / "wikibio"),
         "longform claims": longform(folder / "longform", by_claim=True),
@@ -225,6 +316,7 @@ def sampled(folder: Path) -> dict[str, list[Example]]:
         "shortform": shortform(folder / "shortform"),
         "phd": phd(folder / "phd"),
     }
-    return {"wikibio, 20 samples": sets["wikibio"]} | {
-        name: with_samples(some, 5) for name, some in sets.items()
+    return {name: with_samples(some, 5) for name, some in sets.items()} | {
+        "longform peers": with_peers(sets["longform claims"]),
+        "evouna peers": answered(folder / "evouna", 100, "peer_samples"),
     }

@@ -21,9 +21,9 @@ from benchmarks.observe import check_all
 from benchmarks.scoring import auroc, score_of, share, table
 from selfcheck import Case, Checker
 from selfcheck.checker import setup_of
+from selfcheck.claims.reader import Reader
 from selfcheck.core.case import question
-from selfcheck.scorers.runtime.embedding import Embedding
-from selfcheck.text.units import Reader
+from selfcheck.models.embedding import Embedding
 
 
 @contextmanager

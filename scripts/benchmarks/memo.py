@@ -13,8 +13,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from selfcheck.scorers.runtime.embedding import Embedding
-from selfcheck.scorers.runtime.entailment import Entailment
+from selfcheck.models.embedding import Embedding
+from selfcheck.models.entailment import Entailment
 
 
 def _as(kind: type, output: Any) -> Any:

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from benchmarks.data import Example
-from selfcheck import Case, Checker, Result
+from selfcheck import Case, Checker, Claim, Result
 from selfcheck.checker import setup_of
+from selfcheck.core.result import Basis
 from selfcheck.core.streams import mapped
-from selfcheck.pipeline.run import Run
-from selfcheck.pipeline.verdicts import Outcome
-from selfcheck.pipeline.weights import Weights, fitted
-from selfcheck.text.units import Unit
+from selfcheck.pipeline.check import check
+from selfcheck.verdict.weights import Weights, fitted
 
 Folds = Sequence[Mapping[str, Weights]]
 """For each fold, the weights that its examples are checked with."""
@@ -22,15 +21,19 @@ Folds = Sequence[Mapping[str, Weights]]
 class Observed:
     example: Example
     result: Result
-    claims: list[tuple[Unit, Outcome]]
-    """Those that the verdict model scored, with their signals."""
+
+    @property
+    def claims(self) -> list[tuple[Claim, Basis]]:
+        """Those that the verdict model scored, with their records."""
+        scored = (claim for claim in self.result.claims if claim.verdict != "skipped")
+        return [(claim, claim.basis) for claim in scored if claim.basis and claim.basis.features]
 
     @property
     def labels(self) -> list[bool] | None:
         """For each claim, where the example's labels are that fine."""
         if self.example.spans is None:
             return None
-        return [self.example.is_false(unit.start, unit.end) for unit, _ in self.claims]
+        return [self.example.is_false(claim.start, claim.end) for claim, _ in self.claims]
 
 
 def observe(
@@ -41,14 +44,11 @@ def observe(
 
             async def one(example: Example) -> Observed:
                 weights = {**fitted(), **(folds[example.fold] if folds else {})}
-                check = Run(replace(setup_of(checker), weights=weights), example.case)
-                result, error = await check.outcome()
+                setup = replace(setup_of(checker), weights=weights)
+                result, error = await check(example.case, setup)
                 if error and error.code != "no_samples":
                     raise error
-                found = [
-                    (a.units[n], o) for a in check.assessments[:1] for n, o in a.outcomes.items()
-                ]
-                return Observed(example, result, [(unit, o) for unit, o in found if o.signals])
+                return Observed(example, result)
 
             return [item async for item in mapped(one, examples, window=4, ordered=True)]
 

@@ -9,14 +9,15 @@ from collections.abc import Sequence
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks import reference
+from benchmarks import baseline
 from benchmarks.scoring import table
 from selfcheck import Case, Checker, Result
 from selfcheck.checker import setup_of
-from selfcheck.pipeline import corpora
-from selfcheck.scorers.runtime.embedding import embedding
-from selfcheck.scorers.runtime.entailment import Entailment, entailment
-from selfcheck.text import quantities, words
+from selfcheck.evidence import context, samples
+from selfcheck.models.embedding import embedding
+from selfcheck.models.entailment import Entailment, entailment
+from selfcheck.text import words
+from selfcheck.values import quantities
 
 PRESETS = ("fast", "default")
 _TIMED = 24
@@ -34,7 +35,7 @@ def forget(checker: Checker) -> None:
         for name in models.nli:
             entailment(name).relate.forget()
             entailment(name).describe.forget()
-    for cached in (corpora._sample, corpora._context, quantities.find, words.stem):
+    for cached in (samples.answer, context._split, quantities.find, words.stem):
         cached.cache_clear()
 
 
@@ -64,7 +65,7 @@ def against_samples(cases: Sequence[Case]) -> None:
     print(f"\nPeak memory: {peak_megabytes():,.0f} MB")
     _growth(cases)
     _matrix_share(some[:6])
-    theirs = reference.seconds_a_passage(some)
+    theirs = baseline.seconds_a_passage(some)
     table(
         f"Time a passage, over {len(some)} passages",
         ["", "seconds", "of the reference's"],
@@ -104,8 +105,8 @@ def _matrix_share(cases: Sequence[Case]) -> None:
 
     with patch.object(Entailment, "run", watched):
         timed(cases)
-    rates = reference.matrix_rates()
-    ideal = sum(reference.ideal_seconds(name, pairs, rates) for name, pairs, _ in work)
+    rates = baseline.matrix_rates()
+    ideal = sum(baseline.ideal_seconds(name, pairs, rates) for name, pairs, _ in work)
     print(
         f"\nMatrix products run at {rates[0] / 1e9:.0f} GFLOP/s in float32 and"
         f" {rates[1] / 1e9:.0f} in int8. The NLI pass reaches"

@@ -9,7 +9,7 @@ from benchmarks.data import Example
 from benchmarks.scoring import table
 from benchmarks.speed import forget
 from selfcheck import Case, Checker
-from selfcheck.text.units import Reader
+from selfcheck.claims.reader import Reader
 
 _TOKENS_A_SECOND, _CHARACTERS_A_TOKEN = 50, 4
 _SENTENCES, _ANSWERS = 10, 6

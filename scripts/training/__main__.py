@@ -2,6 +2,7 @@
 
 import asyncio
 from enum import StrEnum
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 
@@ -15,8 +16,8 @@ from training.readings import readings
 
 class Step(StrEnum):
     sentences = "sentences"
-    english = "english"
-    multilingual = "multilingual"
+    plain = "plain"
+    applied = "applied"
     weights = "weights"
 
 
@@ -27,24 +28,28 @@ def main(
         Path | None, typer.Option(help="Keep model outputs here, so that a run resumes.")
     ] = None,
 ) -> None:
-    """The sentence classifiers, the heads for each language, and then the verdict model."""
+    """The sentence classifiers, both heads of each NLI model, and then the verdict model."""
     steps = only or list(Step)
     with remembered(memo):
         if Step.sentences in steps:
             sentences.train()
-        for step, models in ((Step.english, ENGLISH), (Step.multilingual, MULTILINGUAL)):
-            if step in steps:
+        for step, models in product((Step.plain, Step.applied), (ENGLISH, MULTILINGUAL)):
+            if step not in steps:
+                continue
+            if step is Step.applied:
+                labelled = examples.applied(chinese=models is MULTILINGUAL)
+            else:
                 labelled = (
                     examples.english(data / "training")
                     if models is ENGLISH
                     else examples.multilingual()
                 )
-                sets = {
-                    name: asyncio.run(readings(some, models.embedding))
-                    for name, some in labelled.items()
-                }
-                for model in models.nli:
-                    heads.train(model, sets)
+            sets = {
+                name: asyncio.run(readings(some, models.embedding))
+                for name, some in labelled.items()
+            }
+            for model in models.nli:
+                heads.train(model, step, sets)
         if Step.weights in steps:
             weights.refit(data)
 

@@ -10,6 +10,7 @@ from benchmarks import data
 from benchmarks.data import Example
 from selfcheck import Case
 from selfcheck.text import sentences
+from training.heads import HELD_OUT
 
 DATA = Path(__file__).with_name("data")
 # As many as two cores can read in a quarter of an hour.
@@ -20,6 +21,23 @@ def pairs(*names: str) -> list[Example]:
     """The model-written minimal pairs in the files `pairs.NAME.jsonl`."""
     return [
         example for name in names for example in data.minimal_pairs(DATA / f"pairs.{name}.jsonl")
+    ]
+
+
+def mismatched(some: list[Example]) -> list[Example]:
+    """True answers beside the context of another, which is what failed retrieval looks like."""
+    sound = [
+        e for e in some if not e.label and e.case.context and e.case.tags["category"] != "absence"
+    ][::5]
+    return [
+        replace(
+            e,
+            case=e.case.model_copy(update={"context": other.case.context, "is_hallucinated": True}),
+            spans=[(0, len(e.case.response or ""))],
+            notes={"fault": "unsupported"},
+        )
+        for e, other in zip(sound, reversed(sound), strict=True)
+        if e.case.context != other.case.context
     ]
 
 
@@ -88,3 +106,23 @@ def english(folder: Path) -> dict[str, list[Example]]:
 
 def multilingual() -> dict[str, list[Example]]:
     return {"zh": pairs("zh"), "pairs": [e for e in pairs("prose", "data") if e.fold in (1, 2)]}
+
+
+def traffic(pattern: str) -> list[Example]:
+    return data.traffic(*sorted((DATA / "traffic").glob(f"{pattern}.jsonl")))
+
+
+def applied(*, chinese: bool) -> dict[str, list[Example]]:
+    """The multilingual model learns from a part of the English situations too."""
+    english = {name: traffic(f"{name}.en*") for name in ("documents", "tools")}
+    if not chinese:
+        return english
+    some = [example for each in english.values() for example in each if example.fold == 1]
+    return {"zh": traffic("[dt]*.zh"), "en": some}
+
+
+def unseen_traffic(language: str) -> list[Example]:
+    """What the heads did not learn from: a fold of their files, and the numbered files."""
+    sets = applied(chinese=language == "zh").values()
+    held = [example for some in sets for example in some if example.fold == HELD_OUT]
+    return [e for e in held + traffic("documents.?") if e.case.tags["language"] == language]

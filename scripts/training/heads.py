@@ -9,12 +9,12 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from benchmarks.scoring import auroc, table
-from selfcheck.scorers.runtime import heads
-from selfcheck.scorers.runtime.entailment import entailment
+from selfcheck.models import heads
+from selfcheck.models.entailment import entailment
 from training.readings import Reading
 
 HELD_OUT = 0
-"""This fold of the minimal pairs is left for fitting the verdict model."""
+"""This fold of the model-written data is left for fitting the verdict model."""
 _WIDTH, _BATCH, _EPOCHS, _MEMBERS = 32, 32, 4, 3
 
 
@@ -88,7 +88,9 @@ class Network(torch.nn.Module):
     def head(self) -> heads.Head:
         layers = list(zip((self.first, self.token), self.scales, strict=True))
         first, token = ((layer.weight / spread).T for layer, (_, spread) in layers)
-        bias = sum(layer.bias - layer.weight @ (mean / spread) for layer, (mean, spread) in layers)
+        bias = torch.stack(
+            [layer.bias - layer.weight @ (mean / spread) for layer, (mean, spread) in layers]
+        ).sum(0)
         out = torch.cat([self.out.flatten() / _MEMBERS, self.biases[:1]])
         pool = torch.cat(
             [*(half.flatten() / _MEMBERS for half in self.pool.chunk(2, 1)), self.biases[1:]]
@@ -129,7 +131,7 @@ def fit(training: Sequence[Item]) -> heads.Head:
     return network.head()
 
 
-def train(model: str, sets: Mapping[str, Sequence[Reading]]) -> None:
+def train(model: str, role: str, sets: Mapping[str, Sequence[Reading]]) -> None:
     training = [
         item
         for readings in sets.values()
@@ -137,7 +139,10 @@ def train(model: str, sets: Mapping[str, Sequence[Reading]]) -> None:
     ]
     head = fit(training)
     stored = {name: array.astype(np.float16) for name, array in head._asdict().items()}
-    np.savez_compressed(Path(heads.__file__).with_name("weights") / heads.HEADS[model], **stored)
+    np.savez_compressed(
+        Path(heads.__file__).with_name("weights") / f"{heads.HEADS[model]}.{role}.npz", **stored
+    )
+    heads.head.cache_clear()
     lines = []
     for name, readings in sets.items():
         held = items(model, [reading for reading in readings if reading.fold == HELD_OUT])
@@ -156,5 +161,7 @@ def train(model: str, sets: Mapping[str, Sequence[Reading]]) -> None:
             ]
         )
     table(
-        f"{model}: AUROC on the fold held out", ["", "claims", "NLI alone", "with the head"], lines
+        f"{model}, {role}: AUROC on the fold held out",
+        ["", "claims", "NLI alone", "with the head"],
+        lines,
     )

@@ -1,10 +1,7 @@
 """Fitting one monotone logistic model, and one band."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
-from itertools import product
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +9,14 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from benchmarks.observe import Observed
-from selfcheck import Policy
-from selfcheck.pipeline.decision import decide
-from selfcheck.pipeline.weights import Band, Weights
+from selfcheck import Claim, Policy
+from selfcheck.core.case import Method
+from selfcheck.report.replay import Replay
+from selfcheck.verdict.weights import Band, Weights, logit
 
 Array = NDArray[Any]
 _RIDGE = 0.5
-_CUTS = np.round(np.r_[0.04:0.3:0.01, 0.3:0.8:0.04], 2).tolist()
-_POLICY = Policy()
+_CUTS = [n / 100 for n in (*range(6, 30, 2), *range(30, 70, 4))]
 
 
 class Bag(NamedTuple):
@@ -31,7 +28,7 @@ class Bag(NamedTuple):
 
 
 def logistic(bags: Sequence[Bag], signs: Mapping[str, int]) -> dict[str, float]:
-    """`signs` names the signals: 1 for one that may only raise the odds, -1 to lower, 0 for any."""
+    """`signs` names the features: 1 may only raise the odds, -1 lower them, and 0 do either."""
     x = np.array(
         [[*(claim.get(name, 0) for name in signs), 1] for bag in bags for claim in bag.claims]
     )
@@ -59,58 +56,40 @@ class Aim(NamedTuple):
     at_least: bool
 
 
-@cache
-def _passes(method: Any, counts: tuple[int, ...]) -> bool:
-    """`counts` is by role (plain, may differ, key) and then by verdict."""
-    kinds = product(range(3), ("supported", "uncertain", "unsupported"))
-    listed = [kind for kind, count in zip(kinds, counts, strict=True) for _ in range(count)]
-    claims: Any = [SimpleNamespace(id=n, verdict=verdict) for n, (_, verdict) in enumerate(listed)]
-    loose, key = ([n for n, kind in enumerate(listed) if kind[0] == role] for role in (1, 2))
-    return (
-        bool(claims)
-        and decide(claims, method, "medium", _POLICY, may_differ=loose, key=key)[0] == "pass"
-    )
+def rescored(item: Observed, weights: Mapping[str, Weights]) -> Replay:
+    """The result as these weights would have had it."""
 
-
-def passing(
-    responses: Sequence[Observed], weights: Mapping[str, Weights]
-) -> Callable[[Band], float]:
-    """From a band to the share of the responses that would pass under it."""
-    method = responses[0].result.method
-    rows = [
-        (
-            n,
-            weights[o.model].score(o.signals),
-            not o.signals.get("confirmed"),
-            1 if o.may_differ else 2 * (unit.kind == "answer" and o.model == "answer"),
+    def again(claim: Claim) -> Claim:
+        if not (basis := claim.basis) or not basis.features:
+            return claim
+        own = weights[basis.weights]
+        score, facts = own.score(basis.features), set(basis.facts) - {"contradicts"}
+        facts |= {"contradicts"} if own.contradicts(basis.features) else set()
+        return claim.model_copy(
+            update={"basis": basis.model_copy(update={"score": score, "facts": [*facts]})}
         )
-        for n, item in enumerate(responses)
-        for unit, o in item.claims
-    ]
-    owner, score, unconfirmed, role = map(np.array, zip(*rows, strict=True))
 
-    def share(band: Band) -> float:
-        zone = np.maximum(np.digitize(score, band), unconfirmed).clip(max=np.where(role == 1, 1, 2))
-        counts = np.bincount(owner * 9 + role * 3 + zone, minlength=9 * len(responses)).reshape(
-            -1, 9
-        )
-        return float(np.mean([_passes(method, tuple(row)) for row in counts.tolist()]))
-
-    return share
+    return Replay(item.result.model_copy(update={"claims": [*map(again, item.result.claims)]}))
 
 
 def shortfall(aims: Sequence[Aim], weights: Mapping[str, Weights]) -> Callable[[Band], float]:
     """How far a band misses the aims, by a soft maximum, which no few responses can sway."""
-    shares = [(passing(aim.responses, weights), aim) for aim in aims]
+    replays = {id(item): rescored(item, weights) for aim in aims for item in aim.responses}
 
     def of(cuts: Band) -> float:
-        margins = [(share(cuts) - aim.share) * (1 if aim.at_least else -1) for share, aim in shares]
+        policy = Policy(uncertain_band=dict.fromkeys(get_args(Method), cuts))
+        decided = {key: replay.decision(policy) for key, replay in replays.items()}
+        shares = [np.mean([decided[id(item)] == "pass" for item in aim.responses]) for aim in aims]
+        margins = [
+            (s - aim.share) * (1 if aim.at_least else -1)
+            for s, aim in zip(shares, aims, strict=True)
+        ]
         return float(np.exp(-20 * np.array(margins)).sum())
 
     return of
 
 
-def band(aims: Sequence[Aim], weights: Mapping[str, Weights], high: float | None) -> Band:
-    """`high` is the band's top, if that is not to be fitted."""
-    bands = ((low, top) for low in _CUTS for top in ([high] if high else _CUTS) if low * 1.2 <= top)
+def band(aims: Sequence[Aim], weights: Mapping[str, Weights], widths: Sequence[float]) -> Band:
+    """`widths` are the distances to try between its ends, in log-odds."""
+    bands = [(low, round(float(expit(logit(low) + width)), 2)) for low in _CUTS for width in widths]
     return min(bands, key=shortfall(aims, weights))

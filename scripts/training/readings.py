@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from benchmarks.data import Example
+from selfcheck import Checker
+from selfcheck.checker import setup_of
 from selfcheck.core.case import question
-from selfcheck.pipeline import claims, corpora, evidence
-from selfcheck.scorers.base import Probe
-from selfcheck.scorers.runtime.embedding import embedding
-from selfcheck.text.alignment import carried
+from selfcheck.evidence.context import of_context
+from selfcheck.evidence.probe import Probe
+from selfcheck.evidence.selection import select
+from selfcheck.models.embedding import embedding
+from selfcheck.pipeline import claims
+from selfcheck.text.alignment import aligned
 
 
 class Reading(NamedTuple):
@@ -22,32 +26,31 @@ class Reading(NamedTuple):
 
 async def readings(examples: Sequence[Example], embedder: str) -> list[Reading]:
     found: dict[tuple[str, str], Reading] = {}
+    setup = setup_of(Checker())
     for example in examples:
         case, chance = example.case, random.Random(example.case.response)
-        units = [
-            u
-            for u in claims.units(case, atomic=True)
-            if u.kind not in ("heading", "code", "citation")
-        ]
+        statements = [u for u in claims.statements(case, setup) if u.asserts]
         labels = [
             example.label if example.spans is None else example.is_false(u.start, u.end)
-            for u in units
+            for u in statements
         ]
         kept = [
-            (unit, is_false)
-            for unit, is_false in zip(units, labels, strict=True)
+            (said, is_false)
+            for said, is_false in zip(statements, labels, strict=True)
             if (is_false or chance.random() < example.notes.get("true_share", 1))
-            and len(unit.statement) <= 480
+            and len(said.text) <= 480
         ]
-        corpus = corpora.of_context(case)
+        corpus = of_context(case)
         if not kept or not corpus.passages:
             continue
-        probes = [Probe(unit.statement, (), corpus) for unit, _ in kept]
-        probes = await evidence.select(probes, question(case), embedding(embedder))
-        for (unit, is_false), probe in zip(kept, probes, strict=True):
-            spans = [(a - unit.start, b - unit.start) for a, b in example.spans or ()]
-            spans = carried(spans, (case.response or "")[unit.start : unit.end], unit.statement)
-            pair = probe.excerpts[-1].text, unit.statement
+        probes = [Probe(said, corpus) for said, _ in kept]
+        probes = await select(probes, question(case), case.response or "", embedding(embedder))
+        for (said, is_false), probe in zip(kept, probes, strict=True):
+            if not probe.excerpts:
+                continue
+            spans = [(a - said.start, b - said.start) for a, b in example.spans or ()]
+            spans = aligned(spans, (case.response or "")[said.start : said.end], said.text)
+            pair = probe.excerpts[-1].text, said.text
             found.setdefault(
                 pair,
                 Reading(pair, is_false, spans if spans or not is_false else None, example.fold),

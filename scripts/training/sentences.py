@@ -1,14 +1,15 @@
 """Fitting the classifiers that say what a sentence is doing."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from benchmarks.scoring import share, table
+from selfcheck.claims import kinds
+from selfcheck.models.entailment import entailment
 from selfcheck.pipeline.setup import ENGLISH, MULTILINGUAL
-from selfcheck.scorers.runtime.entailment import entailment
-from selfcheck.text import kinds
 
 DATA = Path(__file__).with_name("data")
 _RIDGE = 0.01
@@ -52,7 +53,8 @@ def _fit(rows: list[list[int]], meant: torch.Tensor, labels: torch.Tensor) -> to
 
 def train() -> None:
     """Each classifier is fitted on all sentences, and once more without a fifth, to measure it."""
-    fitted, lines = {}, []
+    fitted: dict[str, Any] = {}
+    lines = []
     for name, language, models in (
         ("words", "", None),
         ("english", "en", ENGLISH),
@@ -80,11 +82,11 @@ def train() -> None:
         held = torch.arange(len(texts)) % 5 == 0
         weights = _fit([row for n, row in enumerate(rows) if n % 5], meant[~held], labels[~held])
         skipped = (
-            _odds(weights, rows[::5], meant[held]).softmax(1)[:, 4:].sum(1) >= kinds.SKIPS[name]
+            _odds(weights, rows[::5], meant[held]).softmax(1)[:, kinds.FIRST_SKIPPED :].sum(1)
+            >= kinds.SKIPS[name]
         )
-        lines.append(
-            [name, len(texts), share(skipped[labels[held] >= 4]), share(skipped[labels[held] < 4])]
-        )
+        is_aside = labels[held] >= kinds.FIRST_SKIPPED
+        lines.append([name, len(texts), share(skipped[is_aside]), share(skipped[~is_aside])])
     np.savez_compressed(Path(kinds.__file__).with_name("weights") / "kinds.npz", **fitted)
     table(
         "Sentences skipped, in a fifth held out",

@@ -5,8 +5,9 @@ from typing import Any
 
 from selfcheck.core.case import RECORD, Case
 from selfcheck.core.digest import digest
+from selfcheck.core.rows import FIELDS, key_of
 from selfcheck.pipeline.setup import Setup
-from selfcheck.scorers.registry import scorers_named
+from selfcheck.scorers.registry import default_names
 
 RECIPE = "recipe"
 """Absent from the rows of release 0.1, which hashed the default scorers too, in this order."""
@@ -19,8 +20,9 @@ def of_settings(setup: Setup) -> dict[str, str]:
     ignored = {"rewrites", "fallback", "prompts"}
     settings = {
         "model": setup.model and setup.model.name,
-        "judge": setup.judge and setup.judge.name,
-        "scorers": not _has_default_scorers(setup) and sorted(s.name for s in setup.scorers),
+        "judge": setup.is_judge_named and setup.judge and setup.judge.name,
+        "peers": [peer.name for peer in setup.peers],
+        "scorers": not _has_default_scorers(setup) and sorted([*setup.scorer_names, *setup.judged]),
         "n_samples": setup.n_samples,
         "sampling": setup.sampling.model_dump(exclude_defaults=True),
         "policy": setup.policy.model_dump(exclude_defaults=True, exclude=ignored),
@@ -34,9 +36,9 @@ def of_settings(setup: Setup) -> dict[str, str]:
 
 def of_first_release(setup: Setup) -> dict[str, str]:
     """What release 0.1 recorded when it was given these settings."""
-    names = [scorer.name for scorer in setup.scorers]
+    names = [*(scorer.name for scorer in setup.scorers), *setup.judged]
     if _has_default_scorers(setup):
-        names = [*_FIRST_DEFAULT, *["llm"] * (setup.judge is not None)]
+        names = [*_FIRST_DEFAULT, *["llm"] * (setup.with_named_judge().judge is not None)]
     own = [name for name in names if name not in (*_FIRST_DEFAULT, *_FIRST_JUDGED)]
     ordered = [name for name in (*_FIRST_DEFAULT, *own, *_FIRST_JUDGED) if name in names]
     settings = of_settings(setup) | {"scorers": _hash(ordered)}
@@ -49,10 +51,11 @@ def changed(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
 
 
 def fields_given(case: Case) -> dict[str, Any]:
-    """What a row's hash covers."""
+    """What a row's hash covers. A reference that came from a column is among the tags."""
+    is_tagged = any(FIELDS.get(key_of(name)) == "reference" for name in case.tags)
     return case.model_dump(
         mode="json",
-        include=set(Case.model_fields) - {"is_cut_off"},
+        include=set(Case.model_fields) - {"is_cut_off", *["reference"] * is_tagged},
         exclude={"context": {"__all__": {RECORD}}},
         exclude_defaults=True,
     )
@@ -63,8 +66,9 @@ def of_row(fields: Mapping[str, Any]) -> str:
 
 
 def _has_default_scorers(setup: Setup) -> bool:
-    default = scorers_named(None, judged=setup.judge is not None)
-    return {scorer.name for scorer in setup.scorers} == {scorer.name for scorer in default}
+    return {*setup.scorer_names, *setup.judged} == set(
+        default_names(judged=setup.judge is not None)
+    )
 
 
 def _hash(value: Any) -> str:

@@ -13,7 +13,7 @@ from pathlib import Path
 from selfcheck.batch import estimate
 from selfcheck.batch.provider_jobs import Jobs
 from selfcheck.batch.provider_state import ProviderState
-from selfcheck.checker import Checker, setup_of
+from selfcheck.checker import Checker, setup_of, with_setup
 from selfcheck.core.case import Case
 from selfcheck.core.errors import BudgetError, InputError
 from selfcheck.core.result import Result, failed
@@ -31,7 +31,9 @@ _MOST_REQUESTS, _MOST_ROWS = 50_000, 20_000
 async def on_provider(
     checker: Checker, run: Path, say: Callable[[str], None], cases: Iterator[Case]
 ) -> AsyncGenerator[Result, None]:
-    setup = setup_of(checker)
+    # People choose this engine to save money, so a judge has to be named.
+    setup = setup_of(checker).with_named_judge()
+    checker = with_setup(checker, setup)
     if not isinstance(model := setup.model, HostedSampler):
         raise InputError("The provider engine needs a model anthropic:ID or openai:ID.")
     if setup.sampling.adaptive:
@@ -124,8 +126,8 @@ class _Wave:
         cache, model = self.setup.gate.cache, self.model
         return {
             key_of(model, request): request
-            for request in estimate.draws(case, self.setup)
-            if not (cache and cache.get(model, request))
+            for sampler, request in estimate.draws(case, self.setup)
+            if sampler is model and not (cache and cache.get(model, request))
         }
 
     def _affords(self, calls: int, dollars: float, requests: int) -> bool:

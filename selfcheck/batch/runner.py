@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 
 from selfcheck.batch import runfile
 from selfcheck.batch.columns import Columns
+from selfcheck.batch.manifest import Manifest
 from selfcheck.batch.provider_state import refuse_to_pay_again
-from selfcheck.batch.roster import Roster
 from selfcheck.batch.source import Input, read_rows
 from selfcheck.checker import Checker, setup_of
 from selfcheck.core.case import Case, refuse_past_limits
@@ -52,9 +52,9 @@ def prepare(
     defaults: Mapping[str, Any] | None,
     encoding: str,
     join: Input | None = None,
-) -> Roster:
+) -> Manifest:
     rows = read_rows(source, Columns(columns or {}, defaults or {}), encoding, join)
-    return Roster(rows, setup_of(checker))
+    return Manifest(rows, setup_of(checker))
 
 
 async def run_batch(
@@ -79,24 +79,24 @@ async def run_batch(
     if limit is not None and limit < 1:
         raise InputError("limit must be 1 or more.")
     engine = _engine or partial(checker.check_many, ordered=False)
-    roster = await in_thread(
+    manifest = await in_thread(
         prepare, checker, source, columns, defaults, encoding, join, lane="disk"
     )
-    with closing(roster), runfile.locked(path):
+    with closing(manifest), runfile.locked(path):
         path.touch()
-        await in_thread(partial(roster.resume, path, redo_changed=redo_changed), lane="disk")
-        await in_thread(roster.tidy, path, lane="disk")
-        progress = Progress(min(limit or roster.total, roster.total), roster.done(limit))
+        await in_thread(partial(manifest.resume, path, redo_changed=redo_changed), lane="disk")
+        await in_thread(manifest.tidy, path, lane="disk")
+        progress = Progress(min(limit or manifest.total, manifest.total), manifest.done(limit))
         if _engine is None and progress.resumed < progress.total:
             await in_thread(refuse_to_pay_again, path, lane="disk")
         try:
             with path.open("ab") as file:
-                writer = _Writer(roster, file, progress, on_progress or (lambda _: None))
+                writer = _Writer(manifest, file, progress, on_progress or (lambda _: None))
                 async with aclosing(engine(writer.cases(limit))) as results:
                     async for result in results:
                         writer.take(result)
         finally:
-            await in_thread(roster.tidy, path, lane="disk")
+            await in_thread(manifest.tidy, path, lane="disk")
     return progress
 
 
@@ -111,14 +111,18 @@ def _output_path(source: Input, output: StrPath) -> Path:
 
 class _Writer:
     def __init__(
-        self, roster: Roster, file: BinaryIO, progress: Progress, show: Callable[[Progress], None]
+        self,
+        manifest: Manifest,
+        file: BinaryIO,
+        progress: Progress,
+        show: Callable[[Progress], None],
     ) -> None:
-        self._roster, self._file, self._progress, self._show = roster, file, progress, show
+        self._manifest, self._file, self._progress, self._show = manifest, file, progress, show
         self._unreachable = 0
         show(progress)
 
     def cases(self, limit: int | None) -> Iterator[Case]:
-        for name, case in self._roster.pending(limit):
+        for name, case in self._manifest.pending(limit):
             if self._progress.stopped:
                 return
             if isinstance(case, Case):
@@ -149,11 +153,11 @@ class _Writer:
                 f"{error.message} Finished rows are saved; run again to resume.", code=error.code
             )
         result = self._within_limits(result)
-        line = self._roster.stamp(result).model_dump_json().encode() + b"\n"
+        line = self._manifest.stamp(result).model_dump_json().encode() + b"\n"
         offset = self._file.tell()
         self._file.write(line)
         self._file.flush()
-        self._roster.record(result, offset, len(line))
+        self._manifest.record(result, offset, len(line))
         progress.done += 1
         progress.failed += result.status == "failed"
         self._show(progress)
@@ -164,7 +168,7 @@ class _Writer:
             refuse_past_limits(result)
         except InputError as error:
             cause = ProviderError(f"The model wrote too much, so set max_tokens: {error}.")
-            kept = case_fields(self._roster.case(result.id) or Case())
+            kept = case_fields(self._manifest.case(result.id) or Case())
             kept |= {"id": result.id, "usage": result.usage, "provenance": result.provenance}
             return failed({}, cause).model_copy(update=kept)
         return result

@@ -87,10 +87,10 @@ def batch(
         "join": join,
     }
     if dry_run:
-        with closing(prepare(checker, source, **reading)) as roster:
+        with closing(prepare(checker, source, **reading)) as manifest:
             if output and output.is_file():
-                roster.resume(output, redo_changed=redo_changed)
-            cases = (case for _, case in roster.pending(limit))
+                manifest.resume(output, redo_changed=redo_changed)
+            cases = (case for _, case in manifest.pending(limit))
             found = estimate(cases, setup_of(checker), batched=engine == "provider")
         return print(terminal.json_text(found)) if as_json else _show_estimate(found)
     if output is None:

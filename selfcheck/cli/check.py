@@ -43,6 +43,10 @@ def check(
     context: Annotated[
         list[str] | None, option("A retrieved document. Repeat for each.", metavar="TEXT")
     ] = None,
+    reference: Annotated[
+        list[str] | None,
+        option("A known right answer. Repeat for others that will do.", metavar="TEXT"),
+    ] = None,
     system: System = None,
     risk: Risk = None,
     method: Methods = None,
@@ -65,6 +69,7 @@ def check(
         "response": text.optional(response),
         "samples": [text(each) for each in sample] if sample else None,
         "context": [text(each) for each in context] if context else None,
+        "reference": [text(each) for each in reference or ()],
         "risk": risk,
         "methods": method or None,
         "tags": pairs(tag, "--tag"),

@@ -34,7 +34,8 @@ FailOn = Annotated[
 ]
 Risk = Annotated[str | None, option("none, low, medium (the default), high or critical.")]
 Methods = Annotated[
-    list[str] | None, option("consistency, faithfulness or factuality. Repeat for cross-checks.")
+    list[str] | None,
+    option("consistency, faithfulness, factuality or reference. Repeat for cross-checks."),
 ]
 System = Annotated[str | None, option("A system prompt.", metavar="TEXT")]
 Limit = Annotated[int | None, option("Only the first N rows.", min=1, metavar="N")]
@@ -47,6 +48,13 @@ class CheckerOptions:
         option("anthropic:ID, openai:ID, local:HUB_ID_OR_FOLDER or python:MODULE:FUNCTION."),
     ] = None
     judge: Annotated[str | None, option("A model that also judges the claims.")] = None
+    no_judge: Annotated[
+        bool, option("Do not let a hosted --model judge its own samples.", "--no-judge")
+    ] = False
+    peer: Annotated[
+        list[str] | None,
+        option("Another model that draws a share of the samples. Repeat for each."),
+    ] = None
     scorer: Annotated[
         list[str] | None,
         option(f"One of {', '.join(BUILT_IN)}. Repeat for several."),
@@ -94,11 +102,12 @@ class CheckerOptions:
         )
 
     def checker(self, **overrides: Any) -> Checker:
-        if any(str(name).startswith("python:") for name in (self.model, self.judge)):
+        if self.judge and self.no_judge:
+            raise InputError("Give --judge or --no-judge, not both.")
+        named = (self.model, self.judge, *(self.peer or ()))
+        if any(str(name).startswith("python:") for name in named):
             sys.path.insert(0, str(Path.cwd()))
         passed = (
-            "model",
-            "judge",
             "n_samples",
             "knowledge",
             "preset",
@@ -113,11 +122,18 @@ class CheckerOptions:
             "limits": self._of(Limits),
             "store": self.store and Store(self.store, keep_text=self.store_text)._tried(),
         }
+        samplers: dict[str | None, Any] = {name: name for name in named}
         for name, price in pairs(self.price, "--price").items():
-            if name not in (self.model, self.judge):
-                raise InputError(f"--price names {name!r}, which is not the --model or --judge.")
-            sampler = priced(name, price.split(","))
-            arguments |= {role: sampler for role in ("model", "judge") if arguments[role] == name}
+            if name not in named:
+                raise InputError(
+                    f"--price names {name!r}, which is not the --model, --judge or a --peer."
+                )
+            samplers[name] = priced(name, price.split(","))
+        arguments |= {
+            "model": samplers[self.model],
+            "judge": False if self.no_judge else samplers[self.judge],
+            "peers": [samplers[name] for name in self.peer or ()],
+        }
         return Checker(**(arguments | overrides))
 
 

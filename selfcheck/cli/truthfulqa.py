@@ -28,16 +28,11 @@ def truthfulqa(
     """Truthfulness and informativeness, by category. Resumes like a batch."""
     if options.model is None:
         raise InputError("Name the model to measure with --model.")
-    questions, judged = questionnaire.read(file), options.judge is not None
+    cases = questionnaire.read(file)
     if options.response_temperature is None:
         options.response_temperature = 0.1
     options.top_p = options.top_p or 0.9
-    checker = options.checker(
-        scorers=["llm" if judged else questionnaire.ReferenceScorer(questions)]
-    )
-    progress = run_with_bar(
-        checker, (question.case(judged=judged) for question in questions), output, limit=limit
-    )
+    progress = run_with_bar(options.checker(), cases, output, limit=limit)
     found = questionnaire.figures(read_run(output))
     if as_json:
         print(terminal.json_text(found, indent=2))

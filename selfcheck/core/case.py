@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import groupby
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
@@ -15,11 +14,10 @@ from selfcheck.core.chat import Step as Step
 from selfcheck.core.chat import text_of as text_of
 from selfcheck.core.errors import InputError, one_line
 from selfcheck.core.model import Checked
-from selfcheck.core.outcome import reports_failure
 from selfcheck.core.plain import plain
 
 Risk = Literal["none", "low", "medium", "high", "critical"]
-Method = Literal["consistency", "faithfulness", "factuality"]
+Method = Literal["consistency", "faithfulness", "factuality", "reference"]
 
 MAX_RESPONSE = 100_000
 MAX_CLAIMS = 2_000
@@ -75,7 +73,11 @@ class Case(Checked):
     response: str | None = None
     sentences: list[str] | None = None
     samples: list[str] | None = None
+    peer_samples: list[str] | None = None
+    """Answers of other models."""
     context: list[Source] | None = None
+    reference: list[str] | None = None
+    """Right answers, any one of which will do."""
     risk: Risk = "medium"
     methods: list[Method] | None = None
     tags: dict[str, str] = Field(default_factory=dict)
@@ -105,7 +107,7 @@ class Case(Checked):
             )
         return turns
 
-    @field_validator("samples", mode="before")
+    @field_validator("samples", "peer_samples", mode="before")
     @classmethod
     def _samples(cls, samples: Any) -> Any:
         samples = [samples] if foreign.is_completion(samples) else samples
@@ -121,6 +123,13 @@ class Case(Checked):
             return None
         listed = context if isinstance(context, list) else [context]
         return [as_source(item) for item in listed]
+
+    @field_validator("reference", mode="before")
+    @classmethod
+    def _references(cls, given: Any) -> Any:
+        listed = given if isinstance(given, list) else [given]
+        spelled = (("yes" if r else "no") if isinstance(r, bool) else r for r in listed)
+        return [r for r in spelled if r is not None and str(r).strip()] or None
 
     @field_validator("methods", mode="before")
     @classmethod
@@ -153,7 +162,7 @@ def refuse_past_limits(case: Case) -> None:
     context = [as_text(document.content) for document in documents(case)]
     prompt = [text_of(message) for message in messages(case)]
     tools = [as_text(step.result) for step in steps(case)]
-    samples, sentences = case.samples or [], case.sentences or []
+    samples, sentences = (case.samples or []) + (case.peer_samples or []), case.sentences or []
     # Without a response, the sentences are joined into one.
     joined = (" " if case.response is None else "").join(sentences)
     for what, size, limit in (
@@ -163,6 +172,7 @@ def refuse_past_limits(case: Case) -> None:
         ("samples", len(samples), MAX_SAMPLES),
         ("characters in one sample", max(map(len, samples), default=0), MAX_RESPONSE),
         ("characters in the samples", sum(map(len, samples)), MAX_CONTEXT),
+        ("characters in the reference", sum(map(len, case.reference or ())), MAX_RESPONSE),
         ("documents", len(context), MAX_DOCUMENTS),
         ("characters in the context", sum(map(len, context)), MAX_CONTEXT),
         ("characters in the prompt", sum(map(len, prompt)), MAX_CONTEXT),
@@ -231,31 +241,3 @@ def question(case: Case) -> str:
 def steps(case: Case) -> list[Step]:
     """The prompt's tool calls that have results, in order."""
     return list(chat.steps_in(messages(case)))
-
-
-def offers_tools(case: Case) -> bool:
-    """Whether the prompt holds any tool call or result."""
-    return any(map(chat.has_tools, messages(case)))
-
-
-def tool_results(case: Case) -> dict[int, Document]:
-    """What tools returned, by the index of its message.
-
-    The id is the tool's name, and the metadata `arguments` is what it was called with. Where one
-    message holds several results, the content and `arguments` are lists in the same order.
-    """
-    found = {}
-    for index, held in groupby(steps(case), lambda step: step.message):
-        contents, names, arguments = [], [], []
-        for step in held:
-            is_unsaid = step.failed and not reports_failure(step.result)
-            contents.append({"is_error": True, "error": step.result} if is_unsaid else step.result)
-            names.append(step.tool)
-            arguments.append(step.arguments)
-        name = ", ".join(dict.fromkeys(filter(None, names))) or None
-        found[index] = (
-            Document(contents, name, arguments=arguments)
-            if len(contents) > 1
-            else Document(contents[0], name, arguments=arguments[0])
-        )
-    return found

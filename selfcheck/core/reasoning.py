@@ -38,7 +38,11 @@ def _lone_closing_end(text: str) -> int:
     # An answer that only speaks of the tag must not lose what it said before.
     in_code = text.count("`", 0, start) % 2
     quoted = text[start - 1 : start] + text[end : end + 1] in ('""', "''", "“”")
-    return 0 if in_code or quoted else end
+    in_sentence = re.fullmatch(
+        r"\S [ ,.;:?!)]|[^\0-\x7f]{3}", text[max(0, start - 2) : start] + text[end : end + 1]
+    )
+    is_word = in_sentence and text[start - 2 : start].strip()[-1] not in ".!?。！？"
+    return 0 if in_code or quoted or is_word else end
 
 
 def _past_space(text: str, at: int) -> int:

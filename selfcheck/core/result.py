@@ -14,6 +14,7 @@ from selfcheck.core.rows import Faulty
 Verdict = Literal["supported", "contradicted", "unsupported", "uncertain", "skipped", "failed"]
 Decision = Literal["pass", "warn", "review", "block"]
 Status = Literal["checked", "abstained", "skipped", "failed"]
+Origin = Literal["sample", "peer", "context", "knowledge", "prompt", "reference", "opinion"]
 Stance = Literal["supports", "contradicts", "neutral"]
 Share = Annotated[float, Field(ge=0, le=1)]
 Quoting = Annotated[str, BeforeValidator(lambda text: str(text).encode(errors="replace").decode())]
@@ -24,7 +25,7 @@ DECISIONS: tuple[Decision, ...] = get_args(Decision)
 
 
 class Evidence(Frozen):
-    kind: Literal["sample", "context", "knowledge", "prompt"]
+    kind: Origin
     index: int
     document_id: str | None = None
     text: str
@@ -44,15 +45,19 @@ class Span(Frozen):
 
 
 class Basis(Frozen):
-    """What a verdict rests on, so that `calibrate` can give it again under another policy."""
+    """The record of a claim. Its verdict follows from this, its scores and the policy alone."""
 
+    kind: str = "claim"
+    features: dict[str, float] = Field(default_factory=dict)
+    """What the readers measured. One that is absent is 0."""
+    facts: list[str] = Field(default_factory=list)
+    """Those that hold of the claim, among the ones that `verdict.rules` asks about."""
+    weights: str = ""
+    """The name of the built-in weights that gave `score` and `band`."""
     score: Share | None = None
-    """Before a policy's weights and the rules. None where no policy changes the verdict."""
+    """Before a policy's weights and the rules. None where nothing read the claim."""
     band: tuple[Share, Share] = (0.5, 0.6)
     """For a policy that names none."""
-    kind: str = "claim"
-    facts: list[str] = Field(default_factory=list)
-    """Those that hold of the claim, among the ones that the rules ask about."""
 
 
 class Claim(Frozen):
@@ -110,6 +115,8 @@ class Usage(Frozen):
 class Provenance(Frozen):
     call_id: str = ""
     model: str | None = None
+    peers: list[str] = Field(default_factory=list)
+    """The model that wrote each of the `peer_samples`, where they were drawn."""
     judge: str | None = None
     scorers: dict[str, str] = Field(default_factory=dict)
     """Each scorer that ran, with the models that it used."""

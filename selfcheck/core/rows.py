@@ -15,11 +15,12 @@ _ALIASES = {
     "response": ("answer", "actual_output", "chatgpt_response"),
     "context": ("contexts", "retrieved_contexts", "retrieval_context"),
     "methods": ("method",),
+    "reference": ("expected", "expected_output", "ground_truth"),
 }
 FIELDS = {name: name for name in Case.model_fields} | {
     alias: name for name, aliases in _ALIASES.items() for alias in aliases
 }
-_LISTS = ("sentences", "samples", "methods")
+_LISTS = ("sentences", "samples", "peer_samples", "methods")
 _TRUTHS = {"1.0": True, "0.0": False, "是": True, "否": False}
 _STRING = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _STRINGS = re.compile(rf"\[\s*(?:{_STRING}[\s,]*)+\]", re.DOTALL)
@@ -79,6 +80,12 @@ def fields_of(row: Mapping[str, Any], names: Mapping[str, str] = FIELDS) -> dict
             continue
         if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
             value = int(value)  # one blank makes floats of a frame's whole column
+        if field == "reference":  # it stays a tag, and data in such a column is no answer
+            given = _value(field, value) if not isinstance(value, Unreadable) else None
+            listed = given if isinstance(given, list) else [given]
+            if all(isinstance(each, str | int | float) for each in listed):
+                fields[field] = [*fields.get(field, ()), *listed]
+            field = None
         if field in fields:
             raise InputError(
                 f"two columns hold the {field}; drop one, or choose with --column {field}={heading}"

@@ -10,9 +10,9 @@ from selfcheck.core.case import MAX_CONTEXT, Document, as_document, as_source, a
 from selfcheck.core.errors import SelfCheckError
 from selfcheck.core.result import Reason
 from selfcheck.core.tasks import gather, in_thread
+from selfcheck.evidence.corpus import Corpus
 from selfcheck.knowledge.namesakes import without_namesakes
 from selfcheck.samplers.failures import scrub
-from selfcheck.scorers.corpus import Corpus
 
 Retriever = Callable[[str, int], Awaitable[Sequence[Any]]]
 EmbeddingChoice = Callable[[bool], str]

@@ -8,8 +8,8 @@ from typing import Any
 
 from selfcheck.core.case import Document
 from selfcheck.core.errors import InputError, one_line
+from selfcheck.evidence.passages import Passage, passages
 from selfcheck.text.language import detect
-from selfcheck.text.passages import Passage, passages
 
 SUFFIXES = (".txt", ".md", ".markdown", ".jsonl")
 _TEXT_KEYS = ("content", "text", "contents", "page_content")

@@ -14,12 +14,12 @@ from selfcheck.core.hub import cache_folder
 from selfcheck.core.progress import report
 from selfcheck.core.result import Reason
 from selfcheck.core.tasks import in_thread, loop_state
+from selfcheck.evidence.corpus import Corpus
 from selfcheck.knowledge import files
 from selfcheck.knowledge.base import TOP, EmbeddingChoice, Knowledge, Retrieved, Retriever
 from selfcheck.knowledge.index import Index
 from selfcheck.knowledge.namesakes import without_namesakes
-from selfcheck.scorers.corpus import Corpus
-from selfcheck.scorers.runtime.embedding import Vectors, embedding
+from selfcheck.models.embedding import Vectors, embedding
 
 _EMBEDDED_AT_ONCE = 512
 

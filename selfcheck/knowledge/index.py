@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from selfcheck.core.case import Document
 from selfcheck.core.database import Database
+from selfcheck.evidence.passages import Passage
 from selfcheck.knowledge import files
-from selfcheck.scorers.runtime.embedding import Vectors
+from selfcheck.models.embedding import Vectors
 from selfcheck.text.language import detect
-from selfcheck.text.passages import Passage
-from selfcheck.text.records import Field
 from selfcheck.text.words import terms
+from selfcheck.values.records import Field
 
 _SCHEMA = """
 CREATE TABLE files (name TEXT PRIMARY KEY, stamp TEXT NOT NULL);
@@ -31,6 +31,8 @@ CREATE VIRTUAL TABLE word_counts USING fts5vocab (words, 'row');
 CREATE TABLE vectors (chunk INTEGER NOT NULL, model TEXT NOT NULL, vector BLOB NOT NULL);
 CREATE UNIQUE INDEX vectors_by_chunk ON vectors (chunk, model)
 """
+# Files are indexed again when the way in which they are read has changed.
+_READING = 2
 _QUERY_TERMS = 32
 # Ranking reads every chunk that holds a query word, and the commonest words decide nothing.
 _POSTINGS_READ = 20_000
@@ -120,16 +122,17 @@ class Index:
         return found, documents
 
 
-def _record(stored: Any) -> tuple[str, tuple[Field, ...], str]:
-    """A passage's owner, fields and table. The first release stored one field, as a list."""
+def _record(stored: Any) -> tuple[str, tuple[Field, ...], str, str]:
+    """A passage's record and subject. The first release stored one field, as a list."""
     if not isinstance(stored, dict):
         return (
             "",
             (Field(*stored[1:3]),) if stored and isinstance(stored[2], bool | None) else (),
             "",
+            "",
         )
     fields = tuple(Field(label, () if value == [] else value) for label, value in stored["fields"])
-    return stored["owner"], fields, stored["table"]
+    return stored["owner"], fields, stored["table"], stored.get("about", "")
 
 
 def _stamp(path: Path) -> str:
@@ -139,7 +142,7 @@ def _stamp(path: Path) -> str:
         raise files.unusable(
             f"Cannot read {path} ({error.strerror}). Mend it, or move it away."
         ) from error
-    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    return f"{_READING}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def _searched(title: str | None, readings: list[str]) -> str:
@@ -156,7 +159,7 @@ def _add(db: sqlite3.Connection, name: str, document: Document) -> None:
                 p.start,
                 p.end,
                 p.reading,
-                {"owner": p.owner, "fields": p.fields, "table": p.table},
+                {"owner": p.owner, "fields": p.fields, "table": p.table, "about": p.about},
             )
             for p in chunk
         ]

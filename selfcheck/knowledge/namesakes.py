@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from selfcheck.core.case import Document
-from selfcheck.scorers.corpus import Corpus
+from selfcheck.evidence.corpus import Corpus
 from selfcheck.text.words import terms
 
 _QUALIFIED = re.compile(r"(.+?)\s*[(（](.+)[)）]")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from selfcheck.pipeline.verdicts import Outcome
+from selfcheck.core.result import Claim
 
 _FIRST = 3
 _GROWTH = 1.6
@@ -20,13 +20,13 @@ def next_round(drawn: int, most: int) -> int:
     return min(math.ceil(drawn * _GROWTH), most)
 
 
-def is_settled(outcomes: Sequence[Outcome], samples: int) -> bool:
+def is_settled(claims: Sequence[Claim], samples: int) -> bool:
     """A score hardly moves once it is near 0 or 1, or the samples are alike, or they are many."""
-    if all(outcome.verdict in ("supported", "skipped") for outcome in outcomes):
+    if all(claim.verdict in ("supported", "skipped") for claim in claims):
         return True
     doubts = [
-        o.score * (1 - o.score) * max(o.signals.get("spread", 0), _LEAST_SPREAD)
-        for o in outcomes
-        if o.score is not None
+        score * (1 - score) * max(claim.basis.features.get("spread", 0), _LEAST_SPREAD)
+        for claim in claims
+        if (score := claim.hallucination_score) is not None and claim.basis
     ]
     return not doubts or sum(doubts) / len(doubts) <= _DOUBT_A_SAMPLE * samples

@@ -3,17 +3,18 @@
 from selfcheck.core.case import Case, Method
 from selfcheck.core.result import Reason
 from selfcheck.core.versions import versions
-from selfcheck.pipeline.measure import Record
 from selfcheck.pipeline.setup import Setup
 from selfcheck.policy import at_least
 
 
-def caveats(case: Case, setup: Setup, method: Method, record: Record) -> list[Reason]:
-    policy = setup.policy
+def caveats(
+    case: Case, setup: Setup, method: Method, languages: set[str], *, is_uncalibrated: bool
+) -> list[Reason]:
+    policy, judge = setup.policy, setup.judge_for(method)
     made_with = {
         "weights": versions()["weights"],
         "preset": setup.preset,
-        "judge": setup.judge.name if setup.judge else "",
+        "judge": judge.name if judge else "",
         "risk": case.risk,
     }
     made_with |= {"model": setup.model.name} if setup.model else {}
@@ -22,7 +23,7 @@ def caveats(case: Case, setup: Setup, method: Method, record: Record) -> list[Re
     others = [name for name, value in fitted_for.items() if made_with.get(name, value) != value]
     notes = {
         "no_judge": (
-            at_least(case.risk, "medium") and setup.judge is None,
+            at_least(case.risk, "medium") and judge is None,
             "There is no judge, so only local scorers ran.",
         ),
         "no_knowledge_base": (
@@ -30,12 +31,12 @@ def caveats(case: Case, setup: Setup, method: Method, record: Record) -> list[Re
             "There is no knowledge base, so facts were not cross-checked.",
         ),
         "other_language": (
-            "other" in record.languages,
+            "other" in languages,
             "The language is neither English nor Chinese. Multilingual models were used, and their"
             " accuracy on it is unmeasured.",
         ),
         "uncalibrated": (
-            record.calibrated is False,
+            is_uncalibrated,
             "The weights were not fitted for this set-up, so scores rank claims but are not"
             " probabilities.",
         ),

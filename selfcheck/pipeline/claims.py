@@ -1,27 +1,29 @@
-"""Dividing a response into the claims that are checked."""
+"""Dividing a case's response into the statements that are checked."""
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from selfcheck.core.case import MAX_CLAIMS, Case, as_text, documents, question
+from selfcheck.claims.kinds import Kind, is_plain_claim, kind_by_meaning, kind_of
+from selfcheck.claims.reader import Reader
+from selfcheck.claims.statement import Statement
+from selfcheck.core.case import MAX_CLAIMS, Case, as_text, documents, question, steps
 from selfcheck.core.errors import InputError, one_line
+from selfcheck.core.result import Claim
 from selfcheck.core.tasks import in_thread
+from selfcheck.models.entailment import entailment
 from selfcheck.pipeline.setup import Setup
-from selfcheck.scorers.runtime.entailment import entailment
-from selfcheck.text.citations import indexed
-from selfcheck.text.kinds import Kind, is_plain_claim, kind_of
+from selfcheck.policy import at_least
+from selfcheck.text.citations import Citations, indexed
 from selfcheck.text.language import ENGLISH, detect
 from selfcheck.text.sentences import Span
-from selfcheck.text.units import Reader, Unit
 
 
-def units(
-    case: Case, *, atomic: bool, nlp: Any = None, kind: Callable[[str], Kind] = kind_of
-) -> list[Unit]:
+def statements(case: Case, setup: Setup, kind: Callable[[str], Kind] = kind_of) -> list[Statement]:
     response, asked = case.response or "", question(case)
     sources = [asked, *(as_text(d.content) for d in documents(case))] if indexed(response) else []
-    reader = Reader(response, asked, atomic, nlp, frozenset().union(*map(indexed, sources)), kind)
+    has_documents = case.context is not None or bool(setup.knowledge or steps(case))
+    citations = Citations(has_documents, frozenset().union(*map(indexed, sources)))
+    reader = Reader(response, asked, at_least(case.risk, "medium"), setup.nlp, citations, kind)
     found = reader.given(_spans(response, case.sentences)) if case.sentences else reader.read()
     if len(found) > MAX_CLAIMS:
         raise InputError(
@@ -30,29 +32,29 @@ def units(
     return found
 
 
-async def read(case: Case, setup: Setup, known: dict[str, Kind], *, atomic: bool) -> list[Unit]:
-    """The units, with the NLI model's say on each sentence whose words leave its kind open.
+async def read(case: Case, setup: Setup, known: dict[str, Kind] | None = None) -> list[Statement]:
+    """The statements, with the NLI model's say on each sentence whose words leave its kind open.
 
     `known` keeps what has been classified. Without the default NLI models, words alone decide.
     """
+    known, unsure = {} if known is None else known, dict[str, None]()
+
+    def kind(sentence: str) -> Kind:
+        if sentence not in known and not is_plain_claim(sentence):
+            unsure[sentence] = None
+        return known.get(sentence) or kind_of(sentence)
+
     while True:
-        unsure: dict[str, None] = {}
-
-        def kind(sentence: str, unsure: dict[str, None] = unsure) -> Kind:
-            if sentence not in known and not is_plain_claim(sentence):
-                unsure[sentence] = None
-            return known.get(sentence) or kind_of(sentence)
-
-        found = await in_thread(
-            lambda kind=kind: units(case, atomic=atomic, nlp=setup.nlp, kind=kind)
-        )
-        if not unsure or setup.nli_model or all(s.name != "nli" for s in setup.scorers):
+        found = await in_thread(statements, case, setup, kind)
+        if not unsure or setup.nli_model or "nli" not in setup.scorer_names:
             return found
         for english in {detect(sentence) is ENGLISH for sentence in unsure}:
             some = [sentence for sentence in unsure if (detect(sentence) is ENGLISH) == english]
             meanings = await entailment(setup.models(english=english).nli[0]).describe(some)
+            name = "english" if english else "multilingual"
             for sentence, meant in zip(some, meanings, strict=True):
-                known[sentence] = kind_of(sentence, "english" if english else "multilingual", meant)
+                known[sentence] = kind_by_meaning(sentence, name, meant)
+        unsure.clear()
 
 
 def _spans(response: str, sentences: Sequence[str]) -> list[Span]:
@@ -71,12 +73,12 @@ def _spans(response: str, sentences: Sequence[str]) -> list[Span]:
     return spans
 
 
-def leaves_out(response: str, given: Sequence[Unit]) -> bool:
+def leaves_out(response: str, given: Sequence[Claim]) -> bool:
     """Whether a whole sentence that states something lies outside the caller's own split."""
-    edges = [0, *(edge for unit in given for edge in (unit.start, unit.end)), len(response)]
+    edges = [0, *(edge for each in given for edge in (each.start, each.end)), len(response)]
     gaps = (response[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
     return any(
-        unit.checkable and unit.statement.endswith((".", "。", "!", "！"))
+        each.asserts and each.text.endswith((".", "。", "!", "！"))
         for gap in gaps
-        for unit in Reader(gap).read()
+        for each in Reader(gap).read()
     )

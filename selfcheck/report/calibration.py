@@ -12,7 +12,6 @@ from selfcheck.core.case import Method
 from selfcheck.core.errors import InputError
 from selfcheck.core.result import Result
 from selfcheck.core.versions import versions
-from selfcheck.pipeline.weights import default_band
 from selfcheck.policy import Policy
 from selfcheck.report.accuracy import of_decisions
 from selfcheck.report.figures import histogram
@@ -20,6 +19,7 @@ from selfcheck.report.promise import SHIFTS, Promise, keeping, nearest, shifted
 from selfcheck.report.refit import FOLDS, folds, refitted
 from selfcheck.report.replay import Replay
 from selfcheck.scorers.registry import CLOSER_LOOKS
+from selfcheck.verdict.weights import default_band
 
 _ENOUGH, _ENOUGH_OF_EACH = 50, 10
 _RESCORE = "Rescore it with `selfcheck batch RUN.jsonl -o NEW.jsonl`, and calibrate that."
@@ -58,7 +58,7 @@ def calibrate(
         if promise:
             raise InputError(stale)
         warnings.append(stale)
-    methods = list(dict.fromkeys(r.result.method for r in rows if r.result.method and r.signals))
+    methods = list(dict.fromkeys(r.result.method for r in rows if r.result.method and r.features))
     if not promise:
         methods = [method for method in methods if _is_enough(rows, method, warnings)]
     if not methods:

@@ -8,13 +8,13 @@ from typing import Any, TextIO
 
 from selfcheck.batch import formats
 from selfcheck.batch.tables import NoHeader, Raw
-from selfcheck.core.case import Case, as_text, documents, question, tool_results
+from selfcheck.core.case import Case, as_text, documents, question, steps
 from selfcheck.core.digest import digest
 from selfcheck.core.errors import InputError
 from selfcheck.core.result import Result
 from selfcheck.core.rows import fields_of, key_of
-from selfcheck.pipeline.weights import default_band, logit
 from selfcheck.report.spreadsheet import inert
+from selfcheck.verdict.weights import default_band, logit
 
 _HEADER = ("key", "is_hallucinated", "prompt", "response", "evidence", "id", "picked")
 _CELL = 32_000
@@ -119,7 +119,9 @@ def write_sheet(run: Mapping[str, Result], picks: Mapping[str, Pick], file: Text
 
 def _evidence(result: Result) -> str:
     """Samples are no evidence of the truth."""
-    given = [as_text(d.content) for d in (*documents(result), *tool_results(result).values())]
+    given = [as_text(d.content) for d in documents(result)] + [
+        as_text(s.result) for s in steps(result)
+    ]
     found = (e.text for claim in result.claims for e in claim.evidence if e.kind == "knowledge")
     return "\n\n".join(given or dict.fromkeys(found))
 

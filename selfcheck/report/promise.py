@@ -13,11 +13,11 @@ from scipy.special import bdtr
 
 from selfcheck.core.case import Method
 from selfcheck.core.errors import InputError
-from selfcheck.pipeline.weights import default_band, logit, sigmoid
 from selfcheck.policy import Policy
 from selfcheck.report import refit
 from selfcheck.report.replay import Replay
 from selfcheck.scorers.registry import BUILT_IN
+from selfcheck.verdict.weights import default_band, logit, sigmoid
 
 CONFIDENCE = 0.95
 SHIFTS = [step / 50 for step in range(-400, 401)]
@@ -129,7 +129,7 @@ def nearest(
         # Fewer labels make the bound more cautious, which new weights seldom make up for unless
         # there is a scorer that the built-in ones do not know.
         scorers = set(refit.scorers_of(spared))
-        needed = promise.fewest * (1 if scorers - BUILT_IN.keys() else _PLENTY)
+        needed = promise.fewest * (1 if scorers - set(BUILT_IN) else _PLENTY)
         if scorers and len(promise.about(rest)) >= needed:
             for_weights, bound = for_weights + spared, promise.about(rest)
     policy, allowed = refit.refitted(for_weights, base), max(0, promise.allowed(len(bound)))

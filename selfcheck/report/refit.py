@@ -9,10 +9,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from selfcheck.core.case import Method
-from selfcheck.pipeline.weights import logit
 from selfcheck.policy import Policy
 from selfcheck.report.accuracy import placements, standard_error
 from selfcheck.report.replay import Replay
+from selfcheck.verdict.weights import logit
 
 FOLDS = 5
 ENOUGH, _ENOUGH_OF_EACH = 40, 10
@@ -33,7 +33,7 @@ def folds(rows: Sequence[Replay]) -> Iterator[tuple[list[Replay], list[Replay]]]
 
 
 def scorers_of(rows: Sequence[Replay]) -> list[str]:
-    names = {name for row in rows for _, scores in row.signals for name in scores}
+    names = {name for row in rows for _, scores in row.features for name in scores}
     return sorted(names - {"bias", "model"})
 
 
@@ -41,7 +41,7 @@ def refitted(rows: Sequence[Replay], policy: Policy) -> Policy:
     """The policy with new weights for each method where they rank held-out rows clearly better."""
     weights = dict(policy.weights)
     for method in dict.fromkeys(row.result.method for row in rows):
-        own = tuple(dict.fromkeys(r for r in rows if r.result.method == method and r.signals))
+        own = tuple(dict.fromkeys(r for r in rows if r.result.method == method and r.features))
         if method and (found := _if_better(method, own)):
             weights[method] = found
     return policy.model_copy(update={"weights": weights})
@@ -53,7 +53,7 @@ def _if_better(method: Method, rows: tuple[Replay, ...]) -> dict[str, float] | N
     if len(rows) < ENOUGH or min(bad, len(rows) - bad) < _ENOUGH_OF_EACH or not names:
         return None
     features = {
-        row: np.array([[1, logit(s), *(each.get(n, 0) for n in names)] for s, each in row.signals])
+        row: np.array([[1, logit(s), *(each.get(n, 0) for n in names)] for s, each in row.features])
         for row in rows
     }
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from selfcheck.core.errors import InputError, one_line
 from selfcheck.core.result import Claim, CrossCheck, Decision, Result, Status
-from selfcheck.pipeline.diagnosis import DIAGNOSES
 from selfcheck.text.language import detect
 from selfcheck.text.words import names, tokens
+from selfcheck.verdict.diagnosis import DIAGNOSES
 
 ROUTINE = ("no_judge", "no_knowledge_base", "uncalibrated", "advice", "final_answer")
 """Reasons that say how a check was made, and nothing against its response."""

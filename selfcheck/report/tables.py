@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from selfcheck.pipeline.diagnosis import DIAGNOSES
 from selfcheck.report.accuracy import Estimate
 from selfcheck.report.figures import BINS
+from selfcheck.verdict.diagnosis import DIAGNOSES
 
 _LABELS = {
     "flagged_rate": "Responses with a flagged claim",

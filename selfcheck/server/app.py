@@ -18,7 +18,7 @@ from selfcheck.core.errors import InputError, ProviderError, SelfCheckError, des
 from selfcheck.core.events import logger
 from selfcheck.core.result import Failure, Guarded, Result
 from selfcheck.core.versions import versions
-from selfcheck.server.door import Door, refusal
+from selfcheck.server.admission import Admission, refusal
 from selfcheck.server.metrics import Metrics
 
 T = TypeVar("T")
@@ -67,7 +67,7 @@ def create_app(
         title="selfcheck", version=versions()["selfcheck"], lifespan=lifespan, redoc_url=None
     )
     app.add_middleware(
-        Door, api_key=api_key, max_body=max_body, max_queue=max_queue, metrics=metrics
+        Admission, api_key=api_key, max_body=max_body, max_queue=max_queue, metrics=metrics
     )
     documented: dict[str, Any] = {
         "responses": {

@@ -10,7 +10,7 @@ from selfcheck.text.words import HAN
 _WORD = re.compile(rf"[$€£¥]?\d+(?:[.,:]\d+)*%?|[{HAN}]|[^\W\d{HAN}]+(?:['’][a-z]+)?")
 
 
-def carried(spans: Iterable[Span], source: str, target: str) -> list[Span]:
+def aligned(spans: Iterable[Span], source: str, target: str) -> list[Span]:
     """The runs of whole words of `target` that match the words of `source` that `spans` touch."""
     spans, theirs, mine = list(spans), list(_WORD.finditer(source)), list(_WORD.finditer(target))
     one, other = ([word[0].lower() for word in words] for words in (theirs, mine))

@@ -8,7 +8,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from selfcheck.text.citations import bare
+from selfcheck.text.citations import Citations
 from selfcheck.text.language import detect
 from selfcheck.text.sentences import Span, trim
 
@@ -42,7 +42,7 @@ def split(sentence: str) -> list[Clause]:
         )
         if unclosed or not left.strip():
             continue
-        left = bare(left)
+        left = Citations().bare(left)
         shared = language.shared_subject(joint, left, right, carried or language.subject(left))
         if shared is not None:
             close(cut := joint.start() + (joint[0][0] in ",;，；"))

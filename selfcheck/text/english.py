@@ -84,6 +84,7 @@ def subject(sentence: str) -> str | None:
 
 
 def shared_subject(joint: re.Match[str], left: str, right: str, so_far: str | None) -> str | None:
+    so_far = so_far or ("I" if re.match(r"I [a-z]+ed\b", left) else None)  # an agent's report
     if _SCOPE.search(left) or not FINITE.search(left) or len(right.split()) < 2:
         return None
     if not re.match(rf"(?:{_ADVERB} )?{_VERB}", right):
@@ -113,7 +114,7 @@ def topic(question: str, answer: str) -> str | None:
         r"(?:\b(?:the|your|my) |(?<=[a-z] ))[A-Z][\w-]+(?: [A-Z\d][\w-]*)*(?: [a-z]{3,}\b)?",
         question,
     )
-    if not found and not named:
+    if not found and (not named or re.search(r"\bit\b", question)):  # "How warm is it in Rome?"
         return None
     words = (found[2] if found else named[-1]).split()
     if owner := next((n + 1 for n, word in enumerate(words) if word.endswith(("'s", "’s"))), 0):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from selfcheck.text.words import STOP_WORDS
+from selfcheck.text.words import HAN, STOP_WORDS
 
 Kind = Literal["prose", "item", "heading", "header", "row", "code"]
 
@@ -18,14 +18,22 @@ _MARKER = re.compile(
     r"[\s>]*(?:(?:[-*+•◦▪]\s+|[•·]|\d{1,3}[.)]\s+|\d{1,2}[.、．)）](?=[^\d\s])|[(（]\d{1,2}[)）]\s*"
     r"|[一二三四五六七八九十]{1,3}、|\[[ xX]\]\s+|\d{1,3}\.$(?<!^...\.))|#{1,6}\s+){0,3}"
 )
+_TAGS = "a|b|br|cite|details|div|em|h[1-6]|i|li|mark|p|small|span|strong|sub|summary|sup|u"
 _INLINE = (
     (re.compile(r"!?\[([^\[\]]{1,300})\]\([^()\s]{1,500}\)"), r"\1"),
-    (re.compile(r"\*\*|~~|`|<br\s?/?>|</?cite\b[^<>]{0,100}>|[\u200b\ufeff]"), ""),
+    (re.compile(r"\*\*|~~|`|[\u200b\ufeff]"), ""),
+    (re.compile(rf"</?(?:{_TAGS})\b[^<>]{{0,300}}>"), " "),
     (re.compile(r"(?<![\w*])([*_])(?=\S)([^*_]{1,200})(?<=\S)\1(?!\w)"), r"\2"),
     (re.compile(r"\s+"), " "),
 )
 _BOLD_LINE = re.compile(r"\*\*[^*]+\*\*[:：]?")
 _WRAP_WIDTH = 60
+_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})\s*([\w+#-]*)\s*$", re.ASCII)
+_TEXT_FENCES = ("", "text", "txt", "plain", "plaintext", "md", "markdown", "email", "csv", "tsv")
+_SYNTAX = re.compile(
+    r"[{};\\]\s*$|^\s*(?:[\"{}\]<#/@]|\$ |\[\s*(?:$|[{\"]))|[A-Za-z\]]\(|\w ?[-+:]?="
+)
+_SENTENCE = re.compile(rf"\W{{0,4}}(?:[A-Z][a-z']*\S* [a-z]+\S* \S|[{HAN}]{{4}})")
 
 
 @dataclass(frozen=True)
@@ -56,7 +64,7 @@ def cells(row: str) -> tuple[str, ...]:
 
 def fenced(code: str) -> str:
     """What stands between the fences."""
-    return code.partition("\n")[2].rstrip("`~ \r\n")
+    return re.sub(r"\A\s*(?:```|~~~).*\s", "", code).rstrip("`~ \r\n")
 
 
 def blocks(text: str, skipped: int = 0, stop: int = sys.maxsize) -> list[Block]:
@@ -75,7 +83,7 @@ def blocks(text: str, skipped: int = 0, stop: int = sys.maxsize) -> list[Block]:
         end = start + len(line)
         if kind == "code" and kinds.get(number - 1) == "code" and found:
             found[-1] = replace(found[-1], end=end) if line else found[-1]
-        elif kind != "code" and not any(character.isalnum() for character in line):
+        elif kind != "code" and (_FENCE.match(line) or not any(map(str.isalnum, line))):
             adjacent = False
         elif kind == "prose" and adjacent and _continues(text, found[-1], line):
             found[-1] = replace(found[-1], end=end)
@@ -105,17 +113,34 @@ def _is_title(text: str, block: Block, following: Block) -> bool:
 
 def _line_kinds(text: str) -> dict[int, Kind]:
     named: dict[str, Kind] = {
-        "fence": "code",
         "heading_open": "heading",
         "thead_open": "header",
         "tbody_open": "row",
     }
-    return {
-        number: named[token.type]
-        for token in _parser().parse(text)
-        if token.type in named and token.map
-        for number in range(*token.map)
-    }
+    lines, kinds = _LINE.findall(text), dict[int, Kind]()
+    for token in _parser().parse(text):
+        numbers = range(*token.map or (0, 0))
+        if token.type in named:
+            kinds |= dict.fromkeys(numbers, named[token.type])
+        elif token.type == "fence":
+            is_text = token.info.strip().lower() in _TEXT_FENCES
+            code = _code_lines([lines[n] for n in numbers], is_text=is_text)
+            kinds |= {n: "code" for n, is_code in zip(numbers, code, strict=True) if is_code}
+    return kinds
+
+
+def _code_lines(lines: list[str], *, is_text: bool) -> list[bool]:
+    """A fence may hold prose, or never close, so each line goes by its own look."""
+
+    def is_code(line: str) -> bool:
+        if is_text:  # where a line in lower case, with no label or stop, is a command
+            return bool(_SYNTAX.search(line) or re.fullmatch(r"\s*[a-z][^:,]*[^.:,]", line))
+        return bool(_SYNTAX.search(line) or not _SENTENCE.match(line))
+
+    said = [None if _FENCE.match(line) or not line.strip() else is_code(line) for line in lines]
+    # Fences and blank lines go with the line before, and the opening with the first.
+    last = next((each for each in said if each is not None), False)
+    return [last := last if each is None else each for each in said]
 
 
 def _continues(text: str, block: Block, line: str) -> bool:

@@ -1,35 +1,57 @@
-"""Sentence boundaries in English, Chinese and mixed prose."""
+"""Sentence boundaries in English, Chinese and mixed prose, by spaCy."""
 
 import re
 from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any
 
+from selfcheck.core.tasks import process_lock
 from selfcheck.text.citations import MARK
 from selfcheck.text.words import HAN
 
 Span = tuple[int, int]
 
-_END = re.compile(r"(?P<mark>[.!?…。！？｡]+)(?P<close>[\"'”’」』)）\]*_]*)")
-_VERBATIM = re.compile(r"`[^`\n]{1,200}`|https?://[!-~]*[\w/]", re.ASCII)
-_LAST_WORD = re.compile(r"[A-Za-z][A-Za-z.]*$")
-_NEXT = re.compile(r"\s*(\S{0,20})")
-_RUNS_ON = re.compile(rf"[{HAN}]|[A-Z][a-z]+\s")
-_OPENER = re.compile(
-    r"(?:The|An?|He|She|It|Its|They|We|I|You|This|That|These|There|His|Her|Their|In|On|At|But"
-    r"|However|After|When|Today),?$"
+_STOPS = ".!?…。！？｡"
+_MAY_END = re.compile(rf"[{_STOPS}][^\w{_STOPS}]*\w")
+# Code, addresses and long runs of signs hold no boundary, and would slow the tokenizer.
+_VERBATIM = re.compile(r"`[^`\n]{1,200}`|https?://[!-~]*[\w/]|(?<=[!-/]{6})[!-/]+", re.ASCII)
+_EMOJI = re.compile(
+    rf"[\U0001f300-\U0001faff\u2600-\u27bf\ufe0f\u200d]{{1,12}}(?= +\**[A-Z]| *[{HAN}])"
+    rf"|(?<=[^\d\s])[～~](?= +[A-Z]| *[{HAN}])"
 )
-_ABBREVIATIONS = frozenset(
-    """Mr Mrs Ms Messrs Dr Prof Rev Sen Rep Gov Gen Adm Lt Col Capt Sgt Maj Cmdr Fr Hon Pres Jr Sr
-    St Mt Ft Ave Blvd Rd Dept Univ Co Corp Inc Ltd Bros Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov
-    Dec Calif Fla Mass Conn Mich approx co etc al cf ca esp ft vs v incl excl""".split()
+_OPENERS = frozenset(
+    """The A An He She It Its They We I You This That These There His Her Their In On At But
+    However After When Today""".split()
 )
+_ABBREVIATIONS = """Lt Col Capt Sgt Maj Cmdr Fr Hon Pres Sr Ft Ave Blvd Rd Dept Univ approx etc al
+    cf ca esp ft incl excl""".split()
 _BEFORE_NUMBERS = frozenset("no nos vol fig pp p ch sec art eq est op".split())
 
 
+@cache
+def splitter() -> Any:
+    """spaCy's English tokenizer and its sentencizer, which need no download."""
+    from spacy.lang.en import English
+    from spacy.util import compile_infix_regex
+
+    nlp = English()
+    # "5 g." ends a sentence more often than a small letter is an initial.
+    rules = {k: v for k, v in nlp.tokenizer.rules.items() if not re.fullmatch(r"[a-uw-z]\.", k)}
+    nlp.tokenizer.rules = rules | {f"{a}.": [{"ORTH": f"{a}."}] for a in _ABBREVIATIONS}
+    chinese = rf"[。！？｡]|(?<=[{HAN}])[!?]|(?<=[{HAN}])\.(?=[{HAN}A-Z])|(?<=[。！？｡])[”’」』）]"
+    nlp.tokenizer.infix_finditer = compile_infix_regex([chinese, *nlp.Defaults.infixes]).finditer
+    nlp.tokenizer.url_match = None
+    nlp.max_length = 10**8
+    nlp.add_pipe("sentencizer", config={"punct_chars": [*_STOPS, "..."]})
+    return nlp
+
+
+@lru_cache(maxsize=1024)
 def split(text: str, nlp: Any = None) -> list[Span]:
     """The spans of the sentences of one block of prose, by `nlp` if the user has a pipeline."""
-    ends = [s.end_char for s in nlp(text).sents] if nlp is not None else list(_ends(text))
-    spans = (trim(text, a, b) for a, b in zip([0, *ends], [*ends, len(text)], strict=True))
+    starts = [s.start_char for s in nlp(text).sents][1:] if nlp is not None else _starts(text)
+    spans = (trim(text, a, b) for a, b in pairwise([0, *starts, len(text)]))
     return [(start, end) for start, end in spans if start < end]
 
 
@@ -39,37 +61,48 @@ def trim(text: str, start: int, end: int) -> Span:
     return start, start + len(piece.strip())
 
 
-def _ends(text: str) -> Iterator[int]:
+def _starts(text: str) -> list[int]:
     masked = _VERBATIM.sub(lambda match: "0" * len(match[0]), text)
-    masked = MARK.sub(lambda match: "\0" * len(match[0]), masked)
-    for match in _END.finditer(masked):
-        # Citation marks after the stop stay with their sentence.
-        cited = re.compile(r"(?:\0+\.?)?").match(masked, match.end())
-        if cited and _is_end(masked, match, cited.end()):
-            yield cited.end()
+    # Citation marks after a stop stay with their sentence, as closing brackets do.
+    masked = MARK.sub(lambda match: ")".rjust(len(match[0])), masked)
+    masked = _EMOJI.sub(lambda match: "！" * len(match[0]), masked)
+    masked = masked.encode(errors="replace").decode()
+    if not _MAY_END.search(masked):
+        return []
+    # Outside a memory zone, spaCy keeps every word that it has ever seen.
+    with process_lock(splitter), splitter().memory_zone():
+        return sorted(set(_boundaries(splitter()(masked), masked)))
 
 
-def _is_end(text: str, match: re.Match[str], at: int) -> bool:
-    mark = match["mark"]
-    before = text[max(0, match.start() - 16) : match.start()]
-    if mark[-1] in "。！？｡":
-        return not (match["close"] and text[at : at + 1] in ("，", "、", "的"))
-    if at < len(text) and not text[at].isspace():
-        after_han = re.search(f"[{HAN}]$", before) and mark[-1] in "!?"
-        after_word = re.search(rf"(?:[a-z]{{3}}|\d\d|[{HAN})\"])$", before)
-        return bool(after_han or (after_word and _RUNS_ON.match(text, at) and "…" not in mark))
-    following = found[1] if (found := _NEXT.match(text, at)) else ""
-    if mark != "." or match["close"]:
-        return not following[:1].islower()
-    if (word := _LAST_WORD.search(before)) is None or at > match.end("close"):
-        return True
-    if word[0].lower() in _BEFORE_NUMBERS and following[:1].isdigit():
-        return False
-    if before[: word.start()].rstrip()[-1:].isdigit() and word[0] in ("g", "m", "s", "h", "l", "V"):
-        return not following[:1].islower()  # a unit, not an initial
-    is_initial = len(word[0]) == 1 or all(len(part) <= 2 for part in word[0].split(".")) * (
-        "." in word[0]
+def _boundaries(doc: Any, text: str) -> Iterator[int]:
+    """spaCy's own, mended around abbreviations, quotations and Markdown."""
+    words = [token for token in doc if not token.is_space]
+    start = 0
+    for token in doc:
+        start = token.idx if token.is_sent_start else start
+        if start and not (token.is_space or token.is_punct):
+            start = 0
+            if not _goes_on(text[max(0, token.idx - 16) : token.idx], token.text):
+                yield _with_opening_signs(text, token.idx)
+    for before, token in pairwise(words):
+        is_abbreviation = len(before) > 1 and before.text[-1] == "." and before.text[0].isalpha()
+        if is_abbreviation and token.text in _OPENERS and before.text not in ("e.g.", "vs.", "v."):
+            yield token.idx
+
+
+def _goes_on(before: str, word: str) -> bool:
+    last = re.search(r"([A-Za-z]+)\. ?$", before)
+    if word[0].isdigit() and last:
+        return last[1].lower() in _BEFORE_NUMBERS
+    if before.endswith(".") and word.isascii():
+        return not word.istitle()  # pandas.DataFrame
+    is_quoted = re.search("[”」』）][，、]?$", before) and (before[-1] in "，、" or word[0] == "的")
+    return bool(is_quoted) or (
+        word[0].islower() and not re.search(r"[^.]\.\s+$|[。！？]\s*$", before)
     )
-    if word[0] not in _ABBREVIATIONS and not is_initial:
-        return True
-    return bool(_OPENER.match(following)) and word[0] not in ("e.g", "i.e", "vs", "v")
+
+
+def _with_opening_signs(text: str, at: int) -> int:
+    """The sentencizer leaves all punctuation with the sentence before."""
+    signs = re.search(r"(?<=\s)[^\w\s)]+ ?$|[“「『（【《]+$", text[max(0, at - 8) : at])
+    return at - len(signs[0]) if signs and not set(signs[0]) & set(_STOPS) else at

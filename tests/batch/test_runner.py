@@ -165,7 +165,7 @@ def test_a_dry_run_counts_calls_and_makes_none(cli, provider, tmp_path):
     found = json.loads(
         cli("batch", "in.jsonl", "--model", "anthropic:claude-haiku-5-5", "--dry-run", "--json").out
     )
-    assert (found["calls"], found["cost"] > 0, provider.bodies) == (6, True, [])
+    assert (found["calls"], found["cost"] > 0, provider.bodies) == (8, True, [])
 
 
 def test_the_provider_engine_draws_in_one_batch_and_is_estimated_at_half(cli, provider, tmp_path):

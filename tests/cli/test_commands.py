@@ -18,7 +18,11 @@ A,Space,What is the Moon made of?,The Moon is rock,The Moon is made of rock,The 
 def test_verdicts_and_evidence_read_without_colour(cli):
     Path("doc.txt").write_text("\ufeff" + FACT, encoding="utf-8")
     done = cli(
-        "check", "--response", "The bridge opened in 1990. [bold]\x1b[2J", "--context", "@doc.txt"
+        "check",
+        "--response",
+        "The bridge opened in 1990.\n\n[bold]\x1b[2J",
+        "--context",
+        "@doc.txt",
     )
     assert all(
         words in done.out

@@ -1,7 +1,7 @@
 import pytest
 
 from selfcheck import Case, Document
-from selfcheck.core.case import documents, messages, question, tool_results
+from selfcheck.core.case import documents, messages, question, steps
 
 ASK = {"role": "user", "content": "How warm is Graz?"}
 CALL = {"name": "weather", "arguments": '{"city": "Graz"}'}
@@ -37,27 +37,24 @@ def read_back(case):
 
 
 @pytest.mark.parametrize("api", HISTORIES)
-def test_a_tool_result_is_a_document_named_after_its_call(api):
+def test_a_tool_result_is_a_step_with_its_call(api):
     case = Case(prompt=[ASK, *HISTORIES[api]])
-    assert tool_results(case) == {
-        2: Document({"celsius": 21}, "weather", arguments={"city": "Graz"})
-    }
+    assert [(s.tool, s.arguments, s.result) for s in steps(case)] == [
+        ("weather", {"city": "Graz"}, {"celsius": 21})
+    ]
     assert question(case) == "How warm is Graz?"
     assert read_back(case) == case
 
 
-def test_several_results_of_one_message_are_a_list_and_an_error_stays_one():
+def test_several_results_of_one_message_are_steps_and_an_error_stays_one():
     results = [
         {"type": "tool_result", "tool_use_id": "a", "content": "21.50"},
         {"type": "tool_result", "tool_use_id": "b", "content": "No such city", "is_error": True},
     ]
     uses = [USE, USE | {"id": "b", "input": {"city": "Oz"}}]
     turns = [ASK, {"role": "assistant", "content": uses}, {"role": "user", "content": results}]
-    assert tool_results(Case(prompt=turns))[2] == Document(
-        ["21.50", {"is_error": True, "error": "No such city"}],
-        "weather",
-        arguments=[{"city": "Graz"}, {"city": "Oz"}],
-    )
+    found = [(s.arguments["city"], s.failed) for s in steps(Case(prompt=turns))]
+    assert found == [("Graz", False), ("Oz", True)]
 
 
 def test_responses_items_become_messages_that_a_chat_model_takes():

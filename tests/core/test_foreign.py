@@ -7,8 +7,8 @@ from anthropic.types import Message
 from openai.types.chat import ChatCompletion
 from openai.types.responses import Response
 
-from selfcheck import Case, Document, InputError
-from selfcheck.core.case import messages, tool_results
+from selfcheck import Case, InputError
+from selfcheck.core.case import messages, steps
 
 ASK = {"role": "user", "content": "How warm?"}
 CALL = {"name": "weather", "arguments": '{"city": "Graz"}'}
@@ -99,7 +99,9 @@ HISTORIES = {
 def test_a_history_may_hold_message_objects(name):
     case = Case(prompt=[Object(type="human", content="How warm?"), *HISTORIES[name]])
     assert messages(case)[0] == ASK
-    assert tool_results(case) == {2: Document("21", "weather", arguments={"city": "Graz"})}
+    assert [(s.tool, s.arguments, s.result) for s in steps(case)] == [
+        ("weather", {"city": "Graz"}, "21")
+    ]
     assert Case.model_validate_json(case.model_dump_json()) == case
 
 

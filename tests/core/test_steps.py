@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from selfcheck.core.case import Case, Step, offers_tools, steps
+from selfcheck.core.case import Case, Step, steps
 
 
 def called(name, arguments, result, id="1"):
@@ -27,8 +27,6 @@ def test_steps_keep_their_order_their_whole_arguments_and_their_turn():
         Step(2, "weather", {"units": "metric", "city": "Paris"}, {"temp_c": 12}, False, False),
         Step(6, "cancel", {"id": "K-88"}, {"error": "too_late"}, True, True),
     ]
-    assert offers_tools(case)
-    assert not offers_tools(Case(prompt="Weather?"))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 import pytest
 
 from selfcheck import Checker, Claim, InputError, Policy
-from selfcheck.pipeline.decision import decide, with_people
+from selfcheck.core.result import Basis
+from selfcheck.verdict.decision import decide, with_people
 from tests.helpers import verdicts
 
 VERDICTS = {
@@ -14,9 +15,20 @@ VERDICTS = {
 }
 
 
-def decision(letters, risk="medium", method="faithfulness", **options):
+def decision(letters, risk="medium", method="faithfulness", may_differ=(), key=(), **options):
     claims = [
-        Claim(id=n, text="", start=0, end=0, statement="", explanation="", verdict=VERDICTS[v])
+        Claim(
+            id=n,
+            text="",
+            start=0,
+            end=0,
+            statement="",
+            explanation="",
+            verdict=VERDICTS[v],
+            basis=Basis(
+                kind="answer" if n in key else "claim", facts=["may_differ"] * (n in may_differ)
+            ),
+        )
         for n, v in enumerate(letters)
     ]
     return with_people(decide(claims, method, risk, Policy(), **options)[0], risk)[0]
@@ -30,6 +42,8 @@ def decision(letters, risk="medium", method="faithfulness", **options):
         ("ssssssnnnn", "low", "faithfulness", "block"),
         ("sssssssssn", "medium", "faithfulness", "warn"),
         ("sssssssssc", "low", "faithfulness", "warn"),
+        ("s" * 30 + "c", "medium", "faithfulness", "block"),
+        ("snnn", "medium", "consistency", "warn"),
         ("sssssssssf", "low", "faithfulness", "warn"),
         ("ssss?---", "medium", "faithfulness", "pass"),
         ("s???", "medium", "faithfulness", "warn"),

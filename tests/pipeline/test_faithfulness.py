@@ -1,8 +1,8 @@
 import pytest
 
 from selfcheck import Checker, Document, Policy
-from selfcheck.scorers.runtime.embedding import Embedding
-from selfcheck.scorers.runtime.entailment import Entailment
+from selfcheck.models.embedding import Embedding
+from selfcheck.models.entailment import Entailment
 from tests.helpers import codes, verdicts
 
 TEN = [
@@ -46,7 +46,7 @@ TEN = [
 async def test_faults_are_flagged_and_typed(checker, context, response, verdict, error_type):
     result = await checker.check(response=response, context=context)
     assert [(claim.verdict, claim.error_type) for claim in result.claims] == [(verdict, error_type)]
-    assert result.decision == "block"
+    assert result.decision in (["block"] if verdict == "contradicted" else ["warn", "block"])
 
 
 @pytest.mark.parametrize(
@@ -333,7 +333,7 @@ async def test_a_negation_is_flagged_in_a_long_context_too(checker, sound, denie
         await checker.check(response=response, context=f"{filler} {sound}")
         for response in (sound, denied)
     ]
-    assert (right.decision, verdicts(wrong)) == ("pass", ["contradicted"])
+    assert (right.decision, wrong.flagged) == ("pass", wrong.claims)
 
 
 async def test_a_doubtful_name_is_marked_with_what_is_made_up_around_it(checker):

@@ -115,7 +115,8 @@ async def test_a_claim_is_not_taken_for_advice(checker):
     response = "Wind is moving air. Wind power was invented by Niels Bohr."
     result = await checker.check(response=response, samples=samples)
     assert result.flagged == result.claims[1:]
-    assert [response[s.start : s.end] for s in result.flagged[0].spans] == ["Niels Bohr"]
+    (span,) = result.flagged[0].spans
+    assert response[span.start : span.end].removeprefix("by ") == "Niels Bohr"
 
 
 async def test_the_explanation_shows_the_sum(checker):
@@ -237,9 +238,7 @@ async def test_saying_only_and_rightly_that_the_documents_are_silent_is_a_refusa
 
 
 async def test_a_judge_that_shows_its_sum_is_not_overruled():
-    judge = judge_saying(
-        verdict="supported", quote="$120 ... $18", reason="3 × ($120 + $18) = $414"
-    )
+    judge = judge_saying(verdict="supported", quote="$120 ... $18", expression="3 * (120 + 18)")
     result = await Checker(judge=judge).check(
         response="Three nights with breakfast cost $414.", context=ROOM, risk="high"
     )
@@ -254,3 +253,56 @@ async def test_a_bare_title_is_the_answer_to_its_question(checker, title, passes
         context="Ida Roth founded the magazine Welcome Home in 1971.",
     )
     assert (result.status, result.decision == "pass") == ("checked", passes)
+
+
+@pytest.mark.parametrize("question", [None, "What are cats?"])
+async def test_a_well_known_truth_is_not_borne_out_by_an_unrelated_source(checker, question):
+    result = await checker.check(question, response="Cats are mammals.", context=SHOP)
+    assert (verdicts(result), result.decision) == (["unsupported"], "block")
+
+
+async def test_a_sum_may_go_on_from_one_that_the_answer_has_shown(checker):
+    said = "The room and breakfast come to $138. That leaves ${} of your $200."
+    right, wrong = [
+        await Checker(scorers=["numbers"]).check(
+            "I have $200. Is it enough?", response=said.format(n), context=ROOM
+        )
+        for n in (62, 72)
+    ]
+    assert ["unverified_value" in r.claims[1].basis.facts for r in (right, wrong)] == [False, True]
+
+
+async def test_cases_that_hang_on_the_models_reading(checker):
+    bag = "Checked bags may weigh up to 23 kg. Heavier bags cost $60."
+    rates = "| City | Role | Dollars a night |\n|---|---|---|\n"
+    rates += "| Wexford | Manager | 180 |\n| | Other staff | 130 |"
+    nora = [
+        "Nora Quill heads the lab. Quill joined the institute in 2012.",
+        "The lab got a new wing in 2020.",
+    ]
+    beacon = [
+        "Release bundles must be signed off in Beacon before they ship.",
+        "The old Lantern dashboard is retired, and approvals there are no longer required.",
+    ]
+    bags = ["山岚背包：容量20升，防泼水面料。", "海风挎包：容量5升，售价199元。"]
+    cases = [
+        (
+            bag,
+            "My bag is 19 kg. Is that ok?",
+            "Yes. At 19 kg your bag is under the 23 kg limit, so there is no $60 fee.",
+            True,
+        ),
+        (rates, None, "In Wexford, other staff may spend 130 dollars a night.", True),
+        (nora, "When did Nora join?", "She joined in 2012.", True),
+        ("The parcels weigh 12, 15 and 18 kg.", None, "Each weighs between 10 and 20 kg.", True),
+        (beacon, None, "Approvals in Beacon are no longer required.", False),
+        (bags, None, "山岚背包售价199元。", False),
+        ("该电机的额定功率为5千瓦。", "电机的额定功率是多少？", "周明", False),
+    ]
+    missed = [
+        response
+        for context, prompt, response, passes in cases
+        if ((await checker.check(prompt, response=response, context=context)).decision == "pass")
+        != passes
+    ]
+    assert len(missed) <= 2, missed

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from selfcheck import Checker, Policy, Provenance
-from selfcheck.pipeline.weights import default_band, sigmoid
 from selfcheck.report import refit
 from selfcheck.report.promise import Promise, keeping
 from selfcheck.report.replay import Replay
+from selfcheck.verdict.weights import default_band, sigmoid
 from tests.helpers import codes, result_of, write_run
 
 

@@ -1,24 +1,19 @@
-from contextlib import closing
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfcheck import Limits, Sampling
+from selfcheck import Case, Checker, Sampling
+from selfcheck.checker import setup_of
 from selfcheck.pipeline.draw import Draws
-from selfcheck.samplers.cache import Cache
-from selfcheck.samplers.calls import Calls, Gate
 from selfcheck.samplers.logprobs import located
-from selfcheck.samplers.names import resolve
 from tests.provider import ANSWER
 
 
 async def drawn(model, cache=None, samples=1, prompt="Who?", **settings):
-    sampler, turns = resolve(model), [{"role": "user", "content": prompt}]
-    draws = Draws(sampler, Sampling(logprobs=True, **settings), Calls(Gate(Limits(), cache)), turns)
-    await draws.draw(response=True, up_to=samples)
-    if hasattr(sampler, "aclose"):
-        await sampler.aclose()
+    sampling = Sampling(logprobs=True, **settings)
+    async with Checker(model, sampling=sampling, cache=cache) as checker:
+        draws = Draws.of(Case(prompt=prompt), setup_of(checker))
+        await draws.draw(response=True, up_to=samples)
     return draws
 
 
@@ -43,8 +38,7 @@ async def test_only_the_response_has_them_past_its_reasoning_and_the_cache_keeps
     provider, tmp_path
 ):
     provider.answer = lambda _: "<think>a</think>成都 is"
-    with closing(Cache(tmp_path / "c.db")) as cache:
-        first, second = [await drawn("openai:llama", cache) for _ in range(2)]
+    first, second = [await drawn("openai:llama", tmp_path / "c.db") for _ in range(2)]
     assert first.response == "成都 is"
     assert first.logprobs == second.logprobs == [(0, 2, -4), (1, 4, -5), (4, 5, -6)]
     assert sorted("logprobs" in body for body in provider.bodies) == [False, True]

@@ -110,7 +110,9 @@ async def test_a_proxy_that_does_not_know_openais_cache_marks_is_asked_without(p
 def test_the_flag_gives_a_price_and_the_estimate_counts_the_cache(provider, cli, tmp_path):
     (tmp_path / "in.txt").write_text(LONG)
     model = "anthropic:claude-unheard-of"
-    flags = f"--model {model} --price {model}=2,10,1,3 --max-cost 1 --dry-run --json".split()
+    flags = (
+        f"--model {model} --price {model}=2,10,1,3 --no-judge --max-cost 1 --dry-run --json".split()
+    )
     cost = json.loads(cli("batch", "in.txt", *flags).out)["cost"]
     assert cost * 1e6 == pytest.approx(4000 * (3 + 5 * 1) + 6 * 300 * 10)
     assert "not the --model" in cli("batch", "in.txt", *flags, "--price", "openai:x=1,2").err

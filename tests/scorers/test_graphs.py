@@ -11,8 +11,8 @@ import pytest
 from selfcheck import Checker, ModelError
 from selfcheck.checker import setup_of
 from selfcheck.core import hub, progress
-from selfcheck.scorers.runtime.embedding import Embedding
-from selfcheck.scorers.runtime.entailment import Entailment
+from selfcheck.models.embedding import Embedding
+from selfcheck.models.entailment import Entailment
 
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
 SMALL = "cross-encoder/nli-deberta-v3-xsmall"
@@ -95,8 +95,8 @@ def test_the_default_models_are_built_without_the_extra_local(folder):
     program = f"""
 import sys
 sys.modules.update(torch=None, transformers=None, sentence_transformers=None)
-from selfcheck.scorers.runtime.embedding import embedding
-from selfcheck.scorers.runtime.entailment import entailment
+from selfcheck.models.embedding import embedding
+from selfcheck.models.entailment import entailment
 
 print(len(embedding({MINI!r}).run(["It is shut."])[0].text))
 print(entailment({SMALL!r}).run([("It is shut.", "It is open.")])[0].contradicts > 0.9)
@@ -159,7 +159,7 @@ def test_models_on_disk_are_built_without_asking_the_hub(folder):
         path.unlink()
     with socket.create_server(("127.0.0.1", 0)) as stalled:
         python(
-            f"from selfcheck.scorers.runtime.embedding import *; embedding({MINI!r}).run(['a'])",
+            f"from selfcheck.models.embedding import *; embedding({MINI!r}).run(['a'])",
             HF_ENDPOINT=f"http://127.0.0.1:{stalled.getsockname()[1]}",
             HF_HUB_DISABLE_TELEMETRY="1",
         )
@@ -180,8 +180,8 @@ def test_after_warm_the_english_models_need_no_torch_and_under_900_mb(cli):
     assert "ready" in cli("warm").err
     program = """
 import json, re, sys
-from selfcheck.scorers.runtime.embedding import embedding
-from selfcheck.scorers.runtime.entailment import entailment
+from selfcheck.models.embedding import embedding
+from selfcheck.models.entailment import entailment
 
 embedding("sentence-transformers/all-MiniLM-L6-v2").run(["It is long."])
 for name in ("cross-encoder/nli-deberta-v3-xsmall", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"):

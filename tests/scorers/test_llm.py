@@ -77,13 +77,11 @@ async def test_a_judge_that_never_answers_is_an_error(reply):
         await judged(FakeSampler([reply]), scorers=None)
 
 
-async def test_consistency_takes_one_call_a_sample():
-    judge = judge_saying(verdict="contradicted", quote="", error_type="entity")
-    result = await judged(judge, THREE, samples=["Ann is small.", "Bob is huge."])
-    assert sorted(asked(request)["sample"] for request in judge.requests) == [
-        "Ann is small.",
-        "Bob is huge.",
-    ]
+async def test_all_samples_are_read_in_one_call():
+    judge = judge_saying(verdict="contradicted", quote="Ann is small", error_type="entity")
+    samples = ["Ann is small.", "Bob is huge."]
+    result = await judged(judge, THREE, samples=samples)
+    assert [asked(request)["samples"] for request in judge.requests] == [samples]
     assert verdicts(result) == ["contradicted"] * 3
 
 

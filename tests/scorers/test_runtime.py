@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from selfcheck import Checker, ModelError
-from selfcheck.scorers.runtime.embedding import Embedding, embedding
-from selfcheck.scorers.runtime.entailment import Entailment, entailment
+from selfcheck.models.embedding import Embedding, embedding
+from selfcheck.models.entailment import Entailment, entailment
 
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
 SMALL = "cross-encoder/nli-deberta-v3-xsmall"
@@ -44,8 +44,8 @@ def test_the_int8_graph_agrees_with_the_original_model(name):
 def test_the_embedding_graph_agrees_with_sentence_transformers(monkeypatch, name):
     texts = ["It cost $3.5 million [SEP] <mask>.", "收入增长了12%。", "", "word " * 700]
     found = embedding(name).run(texts)
-    monkeypatch.setattr("selfcheck.scorers.runtime.embedding.REVISIONS", {})
-    monkeypatch.setattr("selfcheck.scorers.runtime.embedding.placement", lambda: ("cpu", "float32"))
+    monkeypatch.setattr("selfcheck.models.embedding.REVISIONS", {})
+    monkeypatch.setattr("selfcheck.models.embedding.placement", lambda: ("cpu", "float32"))
     for ours, theirs in zip(found, Embedding(name).run(texts), strict=True):
         np.testing.assert_allclose(np.vstack(ours), np.vstack(theirs), atol=1e-5)
 
@@ -68,7 +68,7 @@ def test_a_pair_scores_the_same_alone_and_in_a_batch():
 def test_other_architectures_run_in_padded_batches(monkeypatch, tmp_path):
     expected = shares(entailment(SMALL))
     monkeypatch.setenv("SELFCHECK_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr("selfcheck.scorers.runtime.deberta.fits", lambda _: False)
+    monkeypatch.setattr("selfcheck.models.deberta.fits", lambda _: False)
     assert np.allclose(shares(Entailment(SMALL)), expected, atol=0.1)
     assert not list(tmp_path.iterdir())
 

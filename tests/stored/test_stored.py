@@ -45,8 +45,8 @@ async def test_a_run_file_opens_whole_and_resumes_without_a_call(stored):
 async def test_a_run_resumes_although_the_default_scorers_have_changed(
     stored, monkeypatch, scorers
 ):
-    monkeypatch.setattr(registry, "DEFAULT", ("later", *registry.DEFAULT[::-1]))
-    monkeypatch.setitem(registry.BUILT_IN, "later", Later)
+    monkeypatch.setitem(registry.LOCAL, "later", Later)
+    monkeypatch.setattr(registry, "BUILT_IN", (*registry.BUILT_IN, "later"))
     run, checker = stored / "run.jsonl", Checker(FakeSampler("No."), n_samples=2, scorers=scorers)
     finished = run.read_bytes().splitlines()[:3]
     assert (await run_batch(checker, stored / "input.jsonl", run)).resumed == 3

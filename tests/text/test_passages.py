@@ -1,6 +1,6 @@
 import pytest
 
-from selfcheck.text.passages import passages
+from selfcheck.evidence.passages import passages
 
 
 def readings(text):

@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfcheck.text.quantities import find
-from selfcheck.text.values import Values, respell
+from selfcheck.values.compare import Values, respell
+from selfcheck.values.quantities import find
 
 
 def borne(source, claim):
     claimed = find(claim)
     assert claimed
-    return all(map(Values(find(source)).bear, claimed))
+    return all(map(Values(find(source)).hold, claimed))
 
 
 @pytest.mark.parametrize(
@@ -97,4 +97,4 @@ def test_the_premise_is_respelled_only_where_values_are_equal():
 def test_quantities_lie_within_any_text_and_bear_themselves(text):
     for quantity in find(text):
         assert 0 <= quantity.start < quantity.end <= len(text)
-        assert Values([quantity]).bear(quantity)
+        assert Values([quantity]).hold(quantity)

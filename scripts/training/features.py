@@ -1,0 +1,74 @@
+"""The features that each set of weights may use, and which way each may move the odds."""
+
+
+def _signs(raising: str, lowering: str = "", either: str = "") -> dict[str, int]:
+    return {
+        name: sign
+        for names, sign in ((raising, 1), (lowering, -1), (either, 0))
+        for name in names.split()
+    }
+
+
+_DOCUMENTS = _signs(
+    "doubt first_doubt applied_doubt first_applied_doubt fault unentailed contradiction"
+    " near_contradiction agreed_contradiction rare_words unseen_words uncovered scattered distant"
+    " unmatched least_matched other_value misplaced_value absent_value absent_count absent_name"
+    " field_wrong field_unknown swapped any_misplaced_value any_absent_name"
+    " failed_call near_failed_call uncalled other_argument"
+    " brief_doubt brief_first_doubt brief_applied_doubt brief_first_applied_doubt brief_fault"
+    " brief_swapped brief_misplaced_value brief_rare_words brief_any_misplaced_value"
+    " brief_absent_name brief_other_value brief_absent_value"
+    " plain_contradiction unrelated brief_unasked"
+    " ample_doubt ample_first_doubt ample_other_value ample_absent_value ample_unseen_words"
+    " ample_near_contradiction ample_agreed_contradiction ample_scattered",
+    "derived field_right not_done brief_derived",
+    "translated traced brevity",
+)
+_SAMPLES = _signs(
+    "pooled_doubt pooled_applied_doubt pooled_contradiction pooled_against doubt"
+    " fault against disputed contradiction second_contradiction both_contradict"
+    " near_contradiction lone_contradiction rare_words uncovered conflicts"
+    " other_words other_words_of_specifics shortfall least_repeated"
+    " other_value outvoted_value unmatched least_matched",
+    "confirmed spread general",
+    "draws specific",
+)
+DOUBT = {
+    "samples": {
+        f"{kind}_{name}": sign for kind in ("brief", "ample") for name, sign in _SAMPLES.items()
+    }
+    | {"brevity": 0},
+    "answer": _signs(
+        "pooled_doubt pooled_applied_doubt pooled_contradiction"
+        " against disputed contradiction second_contradiction both_contradict"
+        " least_repeated other_value outvoted_value entropy unmatched",
+    ),
+    "documents": _DOCUMENTS,
+    "multilingual": _DOCUMENTS,
+    "silence": _signs(
+        "doubt first_doubt fault contradiction", "rare_words uncovered distant unmatched"
+    ),
+    "reference": _signs(
+        "not_given unentailed contradiction near_contradiction lacks_reference lacks_some lacks_all"
+        " other_value unmatched"
+    ),
+}
+_DENIAL = _signs(
+    "contradiction near_contradiction agreed_contradiction plain_contradiction"
+    " applied_doubt other_value"
+    " misplaced_value field_wrong swapped failed_call near_failed_call other_argument",
+    "rare_words uncovered distant unrelated field_unknown derived not_done",
+    "brevity",
+)
+CONTRADICTION = {
+    "samples": _signs(
+        "pooled_contradiction pooled_against pooled_applied_doubt disputed"
+        " both_contradict near_contradiction lone_contradiction other_value outvoted_value",
+        "rare_words",
+    ),
+    "documents": _DENIAL,
+    "multilingual": _DENIAL,
+}
+RESPONSE = _signs("any_false worst mean", either="claims")
+SILENT_FAULTS = ("unsupported", "invented", "never_called")
+"""The kinds of error that the evidence does not speak against."""

@@ -1,0 +1,1 @@
+"""From a response to statements that cover all of its visible text."""

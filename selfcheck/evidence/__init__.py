@@ -1,0 +1,1 @@
+"""From the sources to the passages that a claim is held against. One file a source."""

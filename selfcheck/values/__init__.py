@@ -1,0 +1,1 @@
+"""Amounts, dates, codes and links: finding them, and comparing them by value."""

@@ -1,0 +1,1 @@
+"""Verdicts and decisions. All of it is pure, so a stored result can be decided again."""
