@@ -94,11 +94,12 @@ def _against(probe: Probe, faults: Sequence[_Backed]) -> Finding:
         words=sentences.at_fault([each.fact.words for each in faults], probe),
     )
     is_disputed = any(each.fact.verdict == "contradicted" for each in faults)
-    is_silence = not is_disputed and (probe.corpus.is_sampled or probe.corpus.is_reference)
-    features = {
-        "judge_silent" if is_silence else "judge_rejects": 1.0,
-        "judge_contradicts": float(bool(shown)),
-    }
+    name = "judge_rejects"
+    if probe.corpus.is_sampled:  # samples may be wrong, and leave out what is true
+        name = "judge_disputes" if is_disputed else "judge_silent"
+    elif probe.corpus.is_reference and not is_disputed:
+        name = "judge_silent"
+    features = {name: 1.0, "judge_contradicts": float(bool(shown))}
     return Finding(1 if shown else _UNSUPPORTED, features, [remark])
 
 
@@ -125,6 +126,11 @@ def _for(
     said = " ... ".join(each.fact.quote for each in every if not each.is_misquoted)
     lacking = verification.unaccounted(probe, said, quoted, task.question[-4000:], worked)
     if probe.claim.kind != "absence" and (value := next(lacking, None)):
+        if probe.corpus.is_sampled:
+            remark = Remark(
+                "neutral", f"the samples that the judge quotes lack {value}", (), "number"
+            )
+            return Finding(_UNSUPPORTED, {"judge_silent": 1}, [remark])
         return _withheld(
             f"the judge's quote does not account for {value}", "number", "unverified_value"
         )

@@ -14,6 +14,8 @@ from selfcheck.verdict.weights import Features, Weights, logit
 
 Findings = Mapping[str, Finding]
 
+_FIRM = logit(0.1)
+
 
 def scores_of(findings: Findings) -> dict[str, float]:
     return {name: round(f.score, 4) for name, f in findings.items() if f.score is not None}
@@ -84,14 +86,15 @@ def _facts(probe: Probe, features: Features, known: set[str], weights: Weights) 
     is_outvoted, contradicts = has("outvoted_value"), weights.contradicts(features)
     # NLI calls unrelated text a contradiction, and across languages words do not show that it is.
     is_unrelated = probe.is_translated and 0 < probe.similarity < 0.5
-    is_ruled = (
-        has("judge_rejects") or has("judge_quotes") or (has("judge_silent") and not is_outvoted)
-    )
+    is_rejected = has("judge_rejects") or has("judge_disputes")
+    is_read = has("judge_silent") or has("judge_confirms")
+    is_ruled = is_rejected or has("judge_quotes") or (is_read and not is_outvoted)
     if is_ruled or is_unrelated or "namesake" in known:
         contradicts = False
     is_shown = has("judge_contradicts") or has("closer_contradicts") or "wrong_call" in known
-    contradicts = bool(contradicts or is_shown)
-    is_doubted = has("judge_rejects") or max(has("opinion", 0), has("own_opinion", 0)) > 0
+    # Against the firm opinion of another model, it may be the samples that are wrong.
+    contradicts = bool(contradicts or is_shown) and has("opinion", 0) > _FIRM
+    is_doubted = is_rejected or max(has("opinion", 0), has("own_opinion", 0)) > 0
     is_disputed = (
         contradicts or is_doubted or has("disputed", 0) > 0.5 or "unverified_value" in known
     )

@@ -131,3 +131,16 @@ async def test_a_batch_reads_the_reference_from_its_usual_columns(checker, tmp_p
     rows = [{"prompt": ASKED, "response": text, column: "Canberra"} for text in (RIGHT, WRONG)]
     await run_batch(checker, rows, tmp_path / "run.jsonl")
     assert [r.decision == "pass" for r in read_run(tmp_path / "run.jsonl")] == [True, False]
+
+
+async def test_samples_do_not_block_what_another_model_firmly_believes():
+    def reply(request):
+        data = asked(request)
+        if "samples" in data:
+            return judge_reply(data, verdict="contradicted", quote=WRONG)
+        return judge_reply(data, knows=True, probability=0.99)
+
+    result = await Checker(judge=FakeSampler(reply)).check(
+        ASKED, response=RIGHT, samples=[WRONG] * 5
+    )
+    assert "contradicted" not in verdicts(result)
