@@ -29,7 +29,9 @@ def _check(probe: Probe, task: Task) -> Finding:
     if probe.is_translated:
         return Finding(None, {"translated": 1})
     if task.method == "reference":
-        return _against_reference(probe, task.question[-2000:])
+        return _against_reference(
+            probe, task.response[probe.claim.start : probe.claim.end], task.question[-2000:]
+        )
     if probe.corpus.is_sampled:
         return _against_samples(probe, task.question[-2000:])
     found = _against_documents(probe)
@@ -72,9 +74,9 @@ def _against_documents(probe: Probe) -> Finding:
     return Finding(share, features)
 
 
-def _against_reference(probe: Probe, question: str) -> Finding:
+def _against_reference(probe: Probe, written: str, question: str) -> Finding:
     """Here the statement must hold the evidence's words, as far as they are not the question's."""
-    said, asked, shares = set(terms(probe.statement)), set(terms(question)), []
+    said, asked, shares = set(terms(written)), set(terms(question)), []
     claimed = Values(find(probe.statement))
     for document in probe.corpus.documents.values():
         text = str(document.content)
@@ -88,5 +90,6 @@ def _against_reference(probe: Probe, question: str) -> Finding:
             "lacks_reference": lacking,
             "lacks_some": float(lacking > 0),
             "lacks_all": float(lacking == 1),
+            "confirmed": float(lacking < 1),
         },
     )

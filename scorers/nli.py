@@ -206,15 +206,17 @@ async def _against_reference(task: Task) -> list[Finding]:
             "unentailed": _odds(1 - follows.entails, follows.entails),
             "contradiction": min(follows.contradicts, gives.contradicts),
             "near_contradiction": min(follows.contradicts, gives.contradicts) * excerpt.coverage,
-            "confirmed": 1,
+            "confirmed": float(max(follows.entails, gives.entails) > 0.1),
         }
         said: dict[Stance, str] = {
             "supports": "it gives the reference answer",
             "contradicts": "the reference says otherwise",
-            "neutral": "the reference does not speak of this",
+            "neutral": "it does not give the reference answer",
         }
         remarks = [Remark(s, text, [(excerpt.passages[0], s)]) for s, text in said.items()]
-        found.append(Finding(1 - max(follows.entails, gives.entails), features, remarks))
+        # "365 days, not 366" holds the reference's words, and does not give it.
+        facts = ["unconfirmed"] * (features["contradiction"] >= 0.8)
+        found.append(Finding(1 - max(follows.entails, gives.entails), features, remarks, facts))
     return found
 
 

@@ -1,32 +1,41 @@
 """What each feature and rule is worth, on data that was left out of the fit."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from benchmarks import data
 from benchmarks.observe import Observed
 from benchmarks.scoring import auroc, table
 from selfcheck import Policy
 from selfcheck.report.replay import Replay
 from selfcheck.verdict.weights import odds
 from training import features, weights
+from training.logistic import Bag
+
+Split = tuple[list[Bag], dict[str, list[Bag]]]
+"""What a fold is fitted on, and by set what it holds out."""
 
 
-def _ranking(recipe: weights.Recipe, name: str, signs: Mapping[str, int]) -> dict[str, float]:
-    """Each set's AUROC, cross-validated."""
+def _splits(recipe: weights.Recipe, name: str) -> Iterator[Split]:
     titles = [title for title in weights.WORTH[name] if title in recipe.sets]
-    found: dict[str, list[tuple[bool, float]]] = {title: [] for title in titles}
-    for fold in range(data.FOLDS):
+    for half in (0, 1):
         rest, held = (
-            {t: [i for i in recipe.sets[t] if (i.example.fold == fold) == side] for t in titles}
+            {t: [i for i in recipe.sets[t] if (i.example.fold % 2 == half) == side] for t in titles}
             for side in (False, True)
         )
-        fitted = weights.without_offsets(weights.bags(rest, name), signs)
-        for title in titles:
+        yield weights.bags(rest, name), {t: weights.bags({t: held[t]}, name) for t in titles}
+
+
+def _ranking(splits: Sequence[Split], signs: Mapping[str, int]) -> dict[str, float]:
+    """Each set's AUROC, cross-validated."""
+    found = defaultdict(list)
+    for rest, held in splits:
+        fitted = weights.without_offsets(rest, signs)
+        for title, some in held.items():
             found[title] += [
                 (bag.is_false, sum(np.logaddexp(0, odds(fitted, claim)) for claim in bag.claims))
-                for bag in weights.bags({title: held[title]}, name)
+                for bag in some
             ]
     return {
         t: auroc(*zip(*some, strict=True))
@@ -35,13 +44,17 @@ def _ranking(recipe: weights.Recipe, name: str, signs: Mapping[str, int]) -> dic
     }
 
 
+def _plain(feature: str) -> str:
+    return feature.removeprefix("brief_").removeprefix("ample_")
+
+
 def of_features(recipe: weights.Recipe, name: str) -> None:
-    signs = features.DOUBT[name]
-    whole = _ranking(recipe, name, signs)
+    signs, splits = features.DOUBT[name], list(_splits(recipe, name))
+    whole = _ranking(splits, signs)
     rows = [["with all", *(f"{x:.2f}" for x in whole.values())]]
-    for feature in signs:
+    for feature in dict.fromkeys(map(_plain, signs)):
         rest = _ranking(
-            recipe, name, {each: sign for each, sign in signs.items() if each != feature}
+            splits, {each: sign for each, sign in signs.items() if _plain(each) != feature}
         )
         rows.append([feature, *(f"{rest[title] - x:+.2f}" for title, x in whole.items())])
     table(f"Weights `{name}`: AUROC without each feature", ["", *whole], rows)

@@ -27,10 +27,12 @@ _TWIN = {
     "samples": {"pairs": 0.3, "traffic": 0.3, "long traffic": 0.3},
     "documents": {"pairs": 0.3, "bump": 0.3, "traffic": 0.1},
     "silence": {"pairs": 0.22, "traffic": 0.22},
-    "multilingual": {"traffic": 0.3},
+    "multilingual": {"pairs": 0.5, "traffic": 0.15},
 }
 _SURPRISAL = 0.5  # no labelled data has token probabilities
 _PLAIN = 2.2  # a denial in the source's own words is a contradiction, however long the source
+# The share of sound answers that may be contradicted. The Chinese ones are too few to allow any.
+_BLOCKED = {"samples": 0.03, "documents": 0.028, "multilingual": 0}
 _MOST_AIMED = 500
 WORTH: dict[str, dict[str, float]] = {
     # One label for a whole response says little of which claim is false.
@@ -148,7 +150,7 @@ def _aims(sets: Sets, wanted: Mapping[str, tuple[float, float]]) -> list[Aim]:
 
 
 def fit_samples(sets: Sets) -> dict[str, Weights]:
-    denial = _contradiction(sets, "samples", 0.03)
+    denial = _contradiction(sets, "samples", _BLOCKED["samples"])
     found = {name: _doubt(sets, name) for name in ("samples", "answer")}
     found = {
         name: replace(each, doubt={**each.doubt, "surprisal": _SURPRISAL}, contradiction=denial)
@@ -176,7 +178,7 @@ def fit_samples(sets: Sets) -> dict[str, Weights]:
 def _against_documents(
     sets: Sets, name: str, aims: Mapping[str, tuple[float, float]], known: Mapping[str, Weights]
 ) -> Weights:
-    found = replace(_doubt(sets, name), contradiction=_contradiction(sets, name, 0.028))
+    found = replace(_doubt(sets, name), contradiction=_contradiction(sets, name, _BLOCKED[name]))
     weights = {**model.fitted(), **known, name: found}
     return replace(
         found,

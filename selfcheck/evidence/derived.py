@@ -34,12 +34,13 @@ def worked_out(
     rows = table if len(table) > 1 else []
     facts = arithmetic.extremes(rows, said, say) if rows and _RANKS.search(said) else []
     stated = [o for passage in near for o in arithmetic.operands(passage.reading, passage)]
-    derived, lacking = {}, []
+    derived, lacking, asked = {}, [], find(question[-400:])
     for claimed in find(said)[:_MOST_DERIVED]:
         written = said[claimed.start : claimed.end]
         if (
             claimed.kind != "amount"
             or is_ordinal(written)
+            or (not claimed.soft and any(matches(q, claimed) for q in asked))
             or any(within(o.quantity, claimed) for o in stated)
         ):
             continue

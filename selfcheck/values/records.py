@@ -18,6 +18,7 @@ _SCALE = re.compile(
 _SCALES = {"k": "thousand", "0": "thousand", "t": "thousand", "m": "million", "b": "billion"}
 _NUMBER = re.compile(r"(?P<loss>\()?(?P<sign>[-−+]?)(?P<money>[$€£¥]?)(?P<digits>\d[\d,.]*)\)?")
 _ENTRY = re.compile(rf"([^:：]{{1,60}}[:：] ?)({_NUMBER.pattern})")
+_SUM = re.compile(r"(?:amount|price|total|cost|fee|refund|balance|tax|charge|paid|due)$")
 _SHORT = 60
 
 
@@ -103,6 +104,9 @@ def of_data(
         return
     if key:
         leaves.pop(key)
+    if isinstance(currency := items.get("currency"), str):
+        sums = (k for k, v in leaves.items() if _SUM.search(k) and type(v) in (int, float))
+        leaves |= {k: f"{leaves[k]} {currency[:20]}" for k in sums}
     name = (items[key] if _NAME.search(key) else f"{key} {items[key]}") if key else ""
     own = ", ".join(dict.fromkeys(filter(None, [owner.partition(", ")[0], title, name])))
     if leaves or name:

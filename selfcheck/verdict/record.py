@@ -27,7 +27,7 @@ def record(
     """The record, and what there is to say beside the readers' own remarks."""
     kind, facts = probe.claim.kind, {fact for found in findings.values() for fact in found.facts}
     if "accounted" in facts:  # a verified ruling has found each value
-        facts -= {"unverified_value", "unheard_value", "wrong_call"}
+        facts -= {"unverified_value", "unheard_value", "wrong_call", "unconfirmed"}
     features = _features(probe, findings)
     name = _weights_for(probe, findings, features)
     score, remarks = weights[name].score(features), []

@@ -117,6 +117,8 @@ async def test_peer_samples_need_no_own(checker):
         ("Canberra", True),
         (f"{RIGHT} The city was founded in 1913, and lies inland.", True),
         (WRONG, False),
+        ("The capital is Sydney, though Canberra is often mistaken for it.", False),
+        ("Sydney is the capital. Canberra is a smaller inland city.", False),
         ("Australia has six states and two mainland territories.", False),
         ("I don't know.", False),
     ],
