@@ -41,14 +41,14 @@ def against_calls(probe: Probe) -> Iterator[tuple[str, float, Remark | None]]:
     step, call = steps[number], next(p for p in probe.corpus.passages if p.step == number)
     yield "traced", 1, None
     yield from _replaced(probe)
-    if claim.kind == "action" and step.failed:
+    if claim.kind == "action" and named and step.failed:
         said = Remark(
             "contradicts",
             f"the call of {step.tool or 'the tool'} failed",
             [(call, "contradicts")],
             "logic",
         )
-        yield "failed_call" if named else "near_failed_call", 1, said
+        yield "failed_call", 1, said
     elif claim.kind == "action" and named:
         yield from _other_arguments(probe, step, call)
     elif claim.kind == "action":

@@ -52,7 +52,7 @@ def _against_samples(probe: Probe, question: str) -> Finding:
     corpus, covered = probe.corpus, [excerpt.coverage for excerpt in probe.excerpts]
     shares = [corpus.spread(word) / len(covered) for word in set(terms(probe.statement))]
     rare = 1 - fmean(map(math.sqrt, shares or [0]))
-    features = {"rare_words": rare, "uncovered": 1 - fmean(covered), "spread": pstdev(covered)}
+    features = {"rare_words": rare, "spread": pstdev(covered)}
     return Finding(rare, features | guessing.features(corpus, question))
 
 
@@ -68,7 +68,6 @@ def _against_documents(probe: Probe) -> Finding:
         "unseen_words": math.log1p(unseen),
         "uncovered": 1 - joined,
         "scattered": joined - nearest,
-        "distant": distant,
         "unrelated": (distant * (1 - joined)) ** 3,
     }
     return Finding(share, features)

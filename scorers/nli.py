@@ -60,16 +60,14 @@ def _odds(against: float, favour: float) -> float:
     return _bounded(math.log((against + 1e-9) / (favour + 1e-9)))
 
 
-def _at_fault(relations: Sequence[Relation]) -> tuple[float, list[tuple[int, int]]]:
-    """The log-odds of the token that is least supported, and the spans of those near to it."""
+def _at_fault(relations: Sequence[Relation]) -> list[Span]:
+    """The token that is least supported, and those near to it."""
     marked = [relation.faults for relation in relations if relation.faults]
     if not marked:
-        return 0, []
+        return []
     odds = np.mean([[each for *_, each in faults] for faults in marked], axis=0)
     cut = min(float(odds.max()), 0) - _NEAR
-    return float(odds.max()), [
-        token[:2] for token, z in zip(marked[0], odds, strict=True) if z >= cut
-    ]
+    return [token[:2] for token, z in zip(marked[0], odds, strict=True) if z >= cut]
 
 
 async def _against_samples(task: Task) -> list[Finding]:
@@ -115,9 +113,7 @@ def _on_samples(probe: Probe, readings: Readings, second: Readings, pooled: Read
     (agreeing, against), relations = _votes(readings), list(readings.values())
     confirmed = [excerpt for excerpt, r in second.items() if r.contradicts >= 0.8]
     against = [e for e in against if e in confirmed or (len(confirmed) == 2 and e not in second)]
-    fault, words = _at_fault([second[e] for e in confirmed] or relations)
-    words = _at_fault([*pooled.values()])[1] or words
-    doubts = [_bounded(relation.doubt) for relation in relations]
+    words = _at_fault([*pooled.values()] or [second[e] for e in confirmed] or relations)
     # A model with two labels cannot tell contradiction from silence.
     odds = [_odds(r.contradicts or r.neutral, r.entails) for r in relations]
     seconds = sorted((relation.contradicts for relation in second.values()), reverse=True)
@@ -128,11 +124,8 @@ def _on_samples(probe: Probe, readings: Readings, second: Readings, pooled: Read
         "pooled_applied_doubt": _bounded(joint.applied_doubt),
         "pooled_contradiction": joint.contradicts,
         "pooled_against": _odds(joint.contradicts, 1 - joint.contradicts),
-        "doubt": fmean(doubts),
-        "fault": fault,
         "against": fmean(odds),
         "disputed": len(against) / len(readings),
-        "contradiction": max(relation.contradicts for relation in relations),
         "second_contradiction": sum(seconds[:1]),
         "both_contradict": sum(seconds[1:]),
         "near_contradiction": max(
@@ -243,15 +236,12 @@ def _is_open(relation: Relation, probe: Probe, preset: str) -> bool:
 
 def _on_documents(probe: Probe, relations: Sequence[Relation], question: str) -> Finding:
     first, last = relations[0], relations[-1]
-    fault, words = _at_fault([last])
+    words = _at_fault([last])
     agreed = min(first.contradicts, last.contradicts) * probe.excerpts[-1].coverage ** 2
     features = {
         "doubt": _bounded(last.doubt),
         "first_doubt": _bounded(first.doubt),
         "applied_doubt": _bounded(last.applied_doubt),
-        "first_applied_doubt": _bounded(first.applied_doubt),
-        "fault": fault,
-        "unentailed": _odds(1 - last.entails, last.entails),
         "contradiction": last.contradicts,
         # NLI sees contradictions in loosely related text, but seldom in the statement's own words.
         "near_contradiction": last.contradicts * probe.excerpts[0].coverage,

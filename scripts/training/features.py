@@ -10,26 +10,19 @@ def _signs(raising: str, lowering: str = "", either: str = "") -> dict[str, int]
 
 
 _DOCUMENTS = _signs(
-    "doubt first_doubt applied_doubt first_applied_doubt fault unentailed contradiction"
-    " near_contradiction agreed_contradiction rare_words unseen_words uncovered scattered distant"
-    " unmatched least_matched other_value misplaced_value absent_value absent_count absent_name"
-    " field_wrong field_unknown swapped any_misplaced_value any_absent_name"
-    " failed_call near_failed_call uncalled other_argument"
-    " brief_doubt brief_first_doubt brief_applied_doubt brief_first_applied_doubt brief_fault"
-    " brief_swapped brief_misplaced_value brief_rare_words brief_any_misplaced_value"
-    " brief_absent_name brief_other_value brief_absent_value"
-    " plain_contradiction unrelated brief_unasked"
-    " ample_doubt ample_first_doubt ample_other_value ample_absent_value ample_unseen_words"
-    " ample_near_contradiction ample_agreed_contradiction ample_scattered",
-    "derived field_right not_done brief_derived",
+    "doubt first_doubt applied_doubt near_contradiction agreed_contradiction plain_contradiction"
+    " rare_words unseen_words uncovered scattered unrelated unmatched other_value absent_value"
+    " absent_count any_misplaced_value any_absent_name field_wrong field_unknown uncalled"
+    " brief_doubt brief_applied_doubt brief_rare_words brief_any_misplaced_value brief_swapped"
+    " brief_other_value brief_unasked ample_first_doubt ample_other_value ample_absent_value"
+    " ample_unseen_words ample_agreed_contradiction",
+    "brief_derived field_right not_done",
     "translated traced brevity",
 )
 _SAMPLES = _signs(
-    "pooled_doubt pooled_applied_doubt pooled_contradiction pooled_against doubt"
-    " fault against disputed contradiction second_contradiction both_contradict"
-    " near_contradiction lone_contradiction rare_words uncovered conflicts"
-    " other_words other_words_of_specifics shortfall least_repeated"
-    " other_value outvoted_value unmatched least_matched",
+    "pooled_doubt pooled_applied_doubt pooled_against against disputed second_contradiction"
+    " both_contradict near_contradiction conflicts other_words other_words_of_specifics shortfall"
+    " least_repeated other_value outvoted_value unmatched least_matched",
     "confirmed spread general",
     "draws specific",
 )
@@ -39,25 +32,21 @@ DOUBT = {
     }
     | {"brevity": 0},
     "answer": _signs(
-        "pooled_doubt pooled_applied_doubt pooled_contradiction"
-        " against disputed contradiction second_contradiction both_contradict"
-        " least_repeated other_value outvoted_value entropy unmatched",
+        "pooled_applied_doubt pooled_contradiction disputed second_contradiction both_contradict"
+        " least_repeated other_value outvoted_value entropy"
     ),
     "documents": _DOCUMENTS,
     "multilingual": _DOCUMENTS,
-    "silence": _signs(
-        "doubt first_doubt fault contradiction", "rare_words uncovered distant unmatched"
-    ),
+    "silence": _signs("doubt", "rare_words uncovered"),
     "reference": _signs(
         "not_given unentailed contradiction near_contradiction lacks_reference lacks_some lacks_all"
         " other_value unmatched"
     ),
 }
 _DENIAL = _signs(
-    "contradiction near_contradiction agreed_contradiction plain_contradiction"
-    " applied_doubt other_value"
-    " misplaced_value field_wrong swapped failed_call near_failed_call other_argument",
-    "rare_words uncovered distant unrelated field_unknown derived not_done",
+    "contradiction near_contradiction agreed_contradiction plain_contradiction applied_doubt"
+    " other_value misplaced_value field_wrong swapped",
+    "uncovered unrelated field_unknown not_done",
     "brevity",
 )
 CONTRADICTION = {
