@@ -10,6 +10,7 @@ from selfcheck.scorers.base import Finding, Remark
 from selfcheck.scorers.registry import BUILT_IN, JUDGED
 from selfcheck.text.language import ENGLISH, detect
 from selfcheck.text.words import names, terms
+from selfcheck.values.quantities import find
 from selfcheck.verdict.weights import Features, Weights, logit
 
 Findings = Mapping[str, Finding]
@@ -136,8 +137,12 @@ def _faults(probe: Probe, findings: Findings, features: Features) -> Iterator[tu
 
 def _is_unrelated(probe: Probe, features: Features) -> bool:
     """Models take a well-known truth for supported, whatever they are given to read."""
-    is_stated = probe.claim.kind in ("claim", "general") and len(terms(probe.statement)) > 1
-    return is_stated and features.get("rare_words") == 1 and features.get("unrelated", 0) > 0.5
+    said, has = probe.statement, features.get
+    # The result of a sum shares no word with its source either, and has a rule of its own.
+    is_stated = probe.claim.kind in ("claim", "general") and len(terms(said)) > 1 and not find(said)
+    return (
+        is_stated and has("rare_words") == 1 and has("unrelated", 0) > 0.5 and has("doubt", 2) > 1
+    )
 
 
 def _judged(findings: Findings) -> Finding:
