@@ -189,7 +189,7 @@ def _against_documents(
 
 def fit_documents(sets: Sets) -> dict[str, Weights]:
     silence = _doubt(sets, "silence")
-    aims = {"ragtruth": (0.72, 0.18), "traffic": (0.62, 0.2), "toolresults": (0.45, 0.25)}
+    aims = {"ragtruth": (0.75, 0.22), "traffic": (0.62, 0.2), "toolresults": (0.45, 0.25)}
     found = _against_documents(sets, "documents", aims, {"silence": silence})
     return {"documents": found, "silence": replace(silence, band=found.band)}
 
