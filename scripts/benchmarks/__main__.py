@@ -14,12 +14,9 @@ from benchmarks import (
     data,
     engine,
     faithfulness,
-    guarding,
     judge,
     knowledge,
     load,
-    logprob,
-    monitoring,
     ordinary,
     promise,
     scaling,
@@ -55,18 +52,6 @@ def _parent(path: Path) -> Path:
 
 
 @app.command()
-def wikibio(path: Data, memo: Memo = None, shipped: Shipped = False, timing: Timing = True) -> None:
-    """Sentence-level accuracy against samples, and time against SelfCheck-NLI's way of working."""
-    examples = data.wikibio(path)
-    if timing:
-        speed.against_samples([example.case for example in examples])
-    with remembered(memo):
-        folds = _folds(weights.samples, path, shipped=shipped)
-        consistency.wikibio(examples, folds)
-        consistency.sample_counts(examples, folds)
-
-
-@app.command()
 def samples(path: Data, memo: Memo = None) -> None:
     """Five samples. DATA holds every set's folder."""
     sets = data.sampled(path)
@@ -74,12 +59,6 @@ def samples(path: Data, memo: Memo = None) -> None:
         recipe = weights.samples(path)
         every = sets | {"halluqa peers": data.answered(path / "halluqa", 80, "peer_samples")}
         consistency.today(every, dict.fromkeys(every, recipe.folds()), "Cross-validated")
-        consistency.today(
-            sets,
-            {name: recipe.without(name.split()[0].rstrip(",")) for name in sets},
-            "Each set left out of the fit",
-        )
-        consistency.best(sets["shortform"])
 
 
 @app.command()
@@ -90,13 +69,15 @@ def ragtruth(
     timing: Timing = True,
     preset: str = "default",
 ) -> None:
-    """Faithfulness in English, minimal edits, and time against the size of the context."""
+    """Faithfulness in English."""
     examples = data.ragtruth(path)
     if timing:
         speed.against_context([example.case for example in examples])
-        speed.long_contexts([example.case for example in examples])
     with remembered(memo):
-        faithfulness.ragtruth(examples, _folds(weights.documents, path, shipped=shipped), preset)
+        results = held_out(
+            examples, _folds(weights.documents, path, shipped=shipped), preset=preset
+        )
+        faithfulness.report(f"RAGTruth, preset `{preset}`", examples, results)
 
 
 @app.command()
@@ -204,33 +185,16 @@ def stream(path: Data) -> None:
 
 @app.command("knowledge")
 def pooled(path: Data, memo: Memo = None) -> None:
-    """Factuality against pooled sources. DATA holds the folders halueval and ragtruth."""
+    """Factuality against the pooled sources of HaluEval."""
     with remembered(memo):
-        knowledge.halueval(data.halueval(path / "halueval"))
-        knowledge.ragtruth(data.ragtruth(path / "ragtruth"))
-
-
-@app.command()
-def guard(path: Data, questions: int = 12) -> None:
-    """The embedded model on RAGTruth's questions, before and after the guard's rewrites."""
-    guarding.run(data.ragtruth(path), questions)
-
-
-@app.command("fit")
-def refit(path: Data, memo: Memo = None) -> None:
-    """Write weights.json alone. `scripts/train` rebuilds every weight."""
-    with remembered(memo):
-        weights.refit(path)
+        knowledge.halueval(data.halueval(path))
 
 
 app.command("ordinary")(ordinary.run)
 app.command("scaling")(scaling.run)
-app.command("logprob")(logprob.run)
 app.command("start")(startup.run)
-app.command("draw")(engine.draw)
 app.command("batch")(engine.batch)
 app.command("index")(knowledge.index)
-app.command("monitor")(monitoring.run)
 app.command("server")(load.run)
 app.command("wrap")(wrapping.run)
 

@@ -53,7 +53,7 @@ def wikibio(path: Path) -> list[Example]:
             samples=row["gpt3_text_samples"],
             is_hallucinated=bool(spans),
         )
-        found.append(Example(case, number % FOLDS, spans, {"annotation": row["annotation"]}))
+        found.append(Example(case, number % FOLDS, spans))
     return found
 
 

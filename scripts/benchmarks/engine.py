@@ -40,19 +40,6 @@ def _hosted(latency: float) -> Iterator[OpenAISampler]:
         provider.server_close()
 
 
-def draw() -> None:
-    """A response and 10 samples, from a provider that takes a second a call."""
-
-    async def run(model: OpenAISampler) -> None:
-        async with Checker(model, n_samples=10, scorers=["ngram"]) as checker:
-            await checker.warm()
-            usage = (await checker.check("Who was Ada Lovelace?")).usage
-        print(f"{usage.calls} calls in {usage.seconds:.2f} times the latency of one")
-
-    with _hosted(1) as model:
-        asyncio.run(run(model))
-
-
 def batch(rows: int = 100_000) -> None:
     """Throughput against concurrency / latency, and memory at ROWS against a tenth of them."""
     with tempfile.TemporaryDirectory() as folder:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from benchmarks import data, edits
-from benchmarks.observe import Folds, check_all, held_out
+from benchmarks import data
+from benchmarks.observe import check_all
 from benchmarks.scoring import (
     auroc,
     calibration_error,
@@ -16,9 +16,8 @@ from benchmarks.scoring import (
     span_f1,
     table,
 )
-from selfcheck import Case, Result
+from selfcheck import Result
 
-_EDITED = 100
 _HEADER = [
     "",
     "n",
@@ -73,33 +72,6 @@ def report(title: str, examples: Sequence[data.Example], results: Sequence[Resul
             f" {auroc(labels, scores):.1f},"
             f" calibration error {calibration_error(labels, scores):.3f}."
         )
-
-
-def ragtruth(examples: Sequence[data.Example], folds: Folds, preset: str) -> None:
-    results = held_out(examples, folds, preset=preset)
-    report(f"RAGTruth, preset `{preset}`", examples, results)
-    if preset == "default":
-        minimal_edits(
-            [r for r in results if not r.is_hallucinated and r.tags["category"] != "Data2txt"]
-        )
-
-
-def minimal_edits(sound: Sequence[Result]) -> None:
-    supported = [(r, c.statement) for r in sound for c in r.claims if c.verdict == "supported"]
-    rows = []
-    for kind, edit in edits.KINDS.items():
-        changed = [(r, text) for r, statement in supported if (text := edit(statement))]
-        changed = changed[:: max(1, len(changed) // _EDITED)][:_EDITED]
-        results = check_all(Case(response=text, context=r.context) for r, text in changed)
-        rows.append(
-            [
-                kind,
-                len(results),
-                share(bool(r.flagged) for r in results),
-                share(r.decision != "pass" for r in results),
-            ]
-        )
-    table("Minimal edits of supported claims", ["edit", "n", "flagged %", "not passed %"], rows)
 
 
 def halueval(examples: Sequence[data.Example]) -> None:

@@ -15,13 +15,12 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks import edits
+from benchmarks import faithfulness
 from benchmarks.data import Example
 from benchmarks.observe import check_all
-from benchmarks.scoring import auroc, score_of, share, table
-from selfcheck import Case, Checker
+from benchmarks.scoring import share
+from selfcheck import Checker
 from selfcheck.checker import setup_of
-from selfcheck.claims.reader import Reader
 from selfcheck.core.case import question
 from selfcheck.models.embedding import Embedding
 
@@ -60,32 +59,9 @@ def halueval(examples: Sequence[Example]) -> None:
         print(
             f"\nHaluEval: the right document is retrieved for {share(asyncio.run(recall())):.1f}%"
         )
-        facts, rows = [Reader(text).read()[0].statement for text in texts], []
-        originals = check_all((Case(response=fact) for fact in facts), knowledge=base)
-        for kind in ("name", "number"):
-            changed = {n: text for n, f in enumerate(facts) if (text := edits.KINDS[kind](f))}
-            false = check_all((Case(response=text) for text in changed.values()), knowledge=base)
-            true = [originals[n] for n in changed]
-            ranked = auroc([0] * len(true) + [1] * len(false), list(map(score_of, true + false)))
-            flagged = [share(bool(r.flagged) for r in results) for results in (false, true)]
-            rows.append([kind, len(false), ranked, *flagged])
-    header = ["edit", "n", "AUROC", "edits flagged %", "originals flagged %"]
-    table("The first fact of each text, against a minimal edit of it", header, rows)
-
-
-def ragtruth(examples: Sequence[Example]) -> None:
-    sources = {
-        f"{e.case.tags['source']}-{n}": document
-        for e in examples
-        for n, document in enumerate(e.case.context or ())
-    }
-    cases = [e.case for e in examples if e.case.tags["category"] == "QA"]
-    with _pooled(sources.items()) as base:
-        bare = (case.model_copy(update={"context": None}) for case in cases)
-        found = {"its context": check_all(cases), "the pool": check_all(bare, knowledge=base)}
-    labels = [case.is_hallucinated for case in cases]
-    rows = [[name, auroc(labels, list(map(score_of, results)))] for name, results in found.items()]
-    table("RAGTruth QA, with the shipped weights", ["against", "AUROC"], rows)
+        some = [e.case.model_copy(update={"context": None}) for e in examples[:200]]
+        results = check_all(some, knowledge=base)
+    faithfulness.report("The first 100 questions, against all the texts", examples[:200], results)
 
 
 def index(passages: int = 100_000) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import auc, f1_score, precision_recall_curve, roc_auc_score
+from sklearn.metrics import f1_score, roc_auc_score
 
 from benchmarks.data import Example
 from selfcheck import Result
@@ -38,12 +38,6 @@ def span_f1(examples: Sequence[Example], results: Sequence[Result]) -> float:
         false = {i for start, end in example.spans or () for i in range(start, end)}
         both, either = both + len(marked & false), either + len(marked) + len(false)
     return 200 * both / either
-
-
-def auc_pr(labels: Any, scores: Any) -> float:
-    """Trapezoidal, as in the SelfCheckGPT paper."""
-    precision, recall, _ = precision_recall_curve(labels, scores)
-    return 100 * float(auc(recall, precision))
 
 
 def share(values: Iterable[Any]) -> float:

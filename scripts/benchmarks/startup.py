@@ -47,7 +47,7 @@ def _case(depots: int) -> Case:
 
 
 async def _waits() -> tuple[list[float], list[float]]:
-    """The seconds of small checks alone, and of those begun while a large one runs."""
+    """The seconds of small checks alone, and of those begun while four large ones run."""
     async with Checker() as checker:
 
         async def small() -> float:
@@ -58,7 +58,7 @@ async def _waits() -> tuple[list[float], list[float]]:
 
         await checker.warm()
         alone, beside = [await small() for _ in range(2 * _REPEATS)], []
-        large = asyncio.create_task(checker.check(_case(600)))
+        large = asyncio.gather(*(checker.check(_case(150)) for _ in range(4)))
         while not large.done():
             beside.append(await small())
         await large
@@ -73,7 +73,11 @@ def run() -> None:
     alone = statistics.median(waits)
     rows = [
         ("a second start, over a bare import of torch and the model libraries", second, bare),
-        ("a small check beside a large one, over the same alone", statistics.fmean(beside), alone),
+        (
+            "a small check beside four large ones, over the same alone",
+            statistics.fmean(beside),
+            alone,
+        ),
         (f"the slowest of those {len(beside)}", max(beside), alone),
     ]
     table(

@@ -219,12 +219,6 @@ class Recipe:
     def folds(self) -> Folds:
         return [self.fit(self.fold(number)) for number in range(data.FOLDS)]
 
-    def without(self, name: str) -> Folds:
-        """What a user gets whose data is like none that was fitted on."""
-        return [
-            self.fit({t: items for t, items in self.sets.items() if not t.startswith(name)})
-        ] * data.FOLDS
-
 
 def _unseen_pairs(own: str, *shared: str) -> list[Observed]:
     """Those that are kept for this fit, and those of `shared` that the heads left out."""
