@@ -1,5 +1,6 @@
 """What the readers found of a claim, as the one record that its verdict follows from."""
 
+import re
 from collections.abc import Iterator, Mapping
 from statistics import fmean
 
@@ -16,6 +17,10 @@ from selfcheck.verdict.weights import Features, Weights, logit
 Findings = Mapping[str, Finding]
 
 _FIRM = logit(0.1)
+# An explanation, too, can sound like an action: "This removes the commit", "I'd pick Polars".
+_DONE = re.compile(
+    r"\b(?:I|[Ww]e)\b(?!['’](?:d|ll|m)| would| will| can)|\b(?:ha(?:s|ve) been|is now)\b|已|我"
+)
 
 
 def scores_of(findings: Findings) -> dict[str, float]:
@@ -114,11 +119,8 @@ def _facts(probe: Probe, features: Features, known: set[str], weights: Weights) 
 
 
 def _faults(probe: Probe, findings: Findings, features: Features) -> Iterator[tuple[str, Remark]]:
-    if (
-        probe.claim.kind == "action"
-        and probe.corpus.is_sampled
-        and "no_claim" not in _judged(findings).facts
-    ):
+    is_report = probe.claim.kind == "action" and _DONE.search(probe.statement)
+    if is_report and probe.corpus.is_sampled and "no_claim" not in _judged(findings).facts:
         yield "uncalled", Remark("neutral", "no tool call did this", (), "fabrication")
     if why := probe.claim.asserts and _miscited(probe, findings, features):
         yield "miscited", Remark("neutral", why, (), "citation")

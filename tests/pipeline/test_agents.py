@@ -109,3 +109,11 @@ async def test_the_judge_reads_each_call_whole_in_one_request():
         {"id": "K-88"},
         True,
     )
+
+
+async def test_an_explanation_is_no_report_of_an_action(checker):
+    said = "This removes the last commit and leaves your changes staged."
+    result = await checker.check(
+        "What does git reset --soft do?", response=said, samples=[said] * 2
+    )
+    assert not result.flagged
