@@ -33,7 +33,8 @@ DOUBT = {
     | {"brevity": 0},
     "answer": _signs(
         "pooled_applied_doubt pooled_contradiction disputed second_contradiction both_contradict"
-        " least_repeated other_value outvoted_value entropy"
+        " least_repeated other_value outvoted_value entropy against lone_contradiction pooled_doubt"
+        " rare_words"
     ),
     "documents": _DOCUMENTS,
     "multilingual": _DOCUMENTS,

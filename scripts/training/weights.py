@@ -47,7 +47,7 @@ WORTH: dict[str, dict[str, float]] = {
         # Long samples that differ this much also mark a model that is guessing.
         "long traffic": 0.15,
     },
-    "answer": {"shortform": 1, "evouna peers": 0.5, "pairs": 0.3, "traffic": 1},
+    "answer": {"shortform": 1, "evouna peers": 0.15, "pairs": 0.1, "traffic": 0.2},
     "documents": {"ragtruth": 1, "toolresults": 1, "pairs": 3, "bump": 1.5, "traffic": 5},
     "silence": {"pairs": 1, "ragtruth": 1, "traffic": 1},
     "multilingual": {"citecheck": 1, "pairs": 2, "traffic": 3},
