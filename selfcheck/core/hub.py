@@ -62,9 +62,16 @@ def download(name: str, file: str) -> Path:
 
 def pretrained(name: str, read: Callable[..., T]) -> T:
     """Call `read` with the arguments for `from_pretrained`. What is on disk needs no hub."""
+    from huggingface_hub import try_to_load_from_cache
+
     source = {"revision": REVISIONS.get(name), "trust_remote_code": False}
-    with suppress(Exception):  # a missing file is reported in many ways
-        return read(**source, local_files_only=True)
+    # A graph is built from a few of a model's files. Given only those, the libraries would guess
+    # at the rest, and tokenize wrongly.
+    if name not in REVISIONS or try_to_load_from_cache(
+        name, "tokenizer_config.json", revision=REVISIONS[name]
+    ):
+        with suppress(Exception):  # a missing file is reported in many ways
+            return read(**source, local_files_only=True)
     report(f"Loading {name}: downloading it")
     return read(**source)
 
