@@ -247,6 +247,10 @@ def _on_documents(probe: Probe, relations: Sequence[Relation], question: str) ->
         "near_contradiction": last.contradicts * probe.excerpts[0].coverage,
         "agreed_contradiction": agreed,
         "plain_contradiction": agreed**4,
+        # Either head doubts much that is merely unsupported, and NLI denies much that is true.
+        "doubted_contradiction": last.contradicts
+        * _chance(_bounded(last.doubt) - _CLEAR)
+        * _chance(_bounded(last.applied_doubt)),
         # Only a question brings a case that the source may be applied to.
         "unasked": float(not question),
         "confirmed": 1,

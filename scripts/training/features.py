@@ -56,7 +56,7 @@ CONTRADICTION = {
         " both_contradict near_contradiction lone_contradiction other_value outvoted_value",
         "rare_words",
     ),
-    "documents": _DENIAL,
+    "documents": _DENIAL | _signs("doubted_contradiction unasked"),
     "multilingual": _DENIAL,
 }
 RESPONSE = _signs("any_false worst mean", either="claims")

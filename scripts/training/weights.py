@@ -32,7 +32,7 @@ _TWIN = {
 _SURPRISAL = 0.5  # no labelled data has token probabilities
 _PLAIN = 2.2  # a denial in the source's own words is a contradiction, however long the source
 # The share of sound answers that may be contradicted. The Chinese ones are too few to allow any.
-_BLOCKED = {"samples": 0.03, "documents": 0.028, "multilingual": 0}
+_BLOCKED = {"samples": 0.03, "documents": 0.02, "multilingual": 0}
 _MOST_AIMED = 500
 WORTH: dict[str, dict[str, float]] = {
     # One label for a whole response says little of which claim is false.

@@ -341,3 +341,16 @@ async def test_a_doubtful_name_is_marked_with_what_is_made_up_around_it(checker)
     result = await checker.check(response=response, context="The museum opened in spring.")
     marked = " ".join(response[span.start : span.end] for span in result.claims[0].spans)
     assert ("Duarte" in marked, "coral" in marked, "museum" in marked) == (True, True, False)
+
+
+async def test_a_denial_in_other_words_is_called_a_contradiction(checker):
+    pairs = [
+        ("The shop is shut on Sundays.", "The shop opens on Sundays."),
+        ("The drug must not be used in pregnancy.", "The drug is safe in pregnancy."),
+        ("No pets may enter the hotel.", "Pets are allowed."),
+        ("The merger was called off in May.", "The merger went ahead."),
+        ("Entry to the museum is free.", "Visitors pay to enter the museum."),
+    ]
+    results = [await checker.check(response=said, context=source) for source, said in pairs]
+    assert all(result.decision != "pass" for result in results)
+    assert sum(result.claims[0].verdict == "contradicted" for result in results) >= 4

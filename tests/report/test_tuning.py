@@ -81,8 +81,12 @@ def test_a_promise_shows_before_and_after_and_its_point_on_the_trade_off(cli):
 
 
 def test_the_promise_is_for_the_rest_of_the_existing_policy(cli):
-    rows = [row.model_copy(update={"risk": "low"}) for row in population(150)]
-    Path("p.toml").write_text("[thresholds]\nlow = 0\n")  # so an uncertain claim passes
+    # None is contradicted, as such a claim is never left uncertain.
+    rows = [
+        result_of(id=row.id, score=row.hallucination_score, is_hallucinated=row.is_hallucinated)
+        for row in population(150)
+    ]
+    Path("p.toml").write_text("[thresholds]\nlow = 0\nmedium = 0\n")  # so an uncertain claim passes
     lenient = calibrated(cli, rows, "--max-false-alarm", 0.2)[1]
     Path("p.toml").unlink()
     usual = calibrated(cli, rows, "--max-false-alarm", 0.2)[1]
