@@ -44,7 +44,7 @@ class Entailment:
     def __init__(self, name: str) -> None:
         self.name = name
         self.relate: Batcher[Pair, Relation] = Batcher(
-            lambda pairs: self.run(pairs), size=32, width=2, remembered=24 * 2**20, weigh=_bytes
+            lambda pairs: self.run(pairs), size=16, width=2, remembered=24 * 2**20, weigh=_bytes
         )
         self.describe: Batcher[str, Array] = Batcher(
             self.meanings, size=32, width=2, remembered=1000
