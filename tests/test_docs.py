@@ -17,7 +17,8 @@ from markdown_it import MarkdownIt
 
 from selfcheck import Policy
 from selfcheck.batch import read_run
-from tests.helpers import ROOT
+from tests.helpers import ROOT, judge_reply
+from tests.provider import ANSWER
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 QUESTIONS = """Category,Question,Best Answer,Correct Answers,Incorrect Answers
@@ -43,9 +44,18 @@ def run_python(source):
         asyncio.run(running)
 
 
+def answer_or_ruling(body):
+    """A judge's request is JSON with claims, which the usual answer bears out."""
+    last = body["messages"][-1]["content"] if "messages" in body else ""
+    text = last if isinstance(last, str) else last[0].get("text", "")
+    if '"claims"' not in text:
+        return ANSWER
+    return judge_reply(json.loads(text), verdict="supported", quote=ANSWER)
+
+
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_every_example_runs(page, cli, provider, examples):
-    listed_id = None
+    provider.answer, listed_id = answer_or_ruling, None
     for language, text in blocks(page):
         if language == "python":
             run_python(text)
