@@ -39,22 +39,17 @@ def against_calls(probe: Probe) -> Iterator[tuple[str, float, Remark | None]]:
     if number is None:
         return
     step, call = steps[number], next(p for p in probe.corpus.passages if p.step == number)
+    failure = f"the call of {step.tool or 'the tool'} failed"
     yield "traced", 1, None
     yield from _replaced(probe)
     if claim.kind == "action" and named and step.failed:
-        said = Remark(
-            "contradicts",
-            f"the call of {step.tool or 'the tool'} failed",
-            [(call, "contradicts")],
-            "logic",
-        )
-        yield "failed_call", 1, said
+        yield "failed_call", 1, Remark("contradicts", failure, [(call, "contradicts")], "logic")
     elif claim.kind == "action" and named:
         yield from _other_arguments(probe, step, call)
     elif claim.kind == "action":
         yield "uncalled", 1 - probe.excerpts[-1].coverage, None
     elif claim.kind == "inaction" and (step.failed or not named):
-        why = f"the call of {step.tool or 'the tool'} failed" if step.failed else "no call did that"
+        why = failure if step.failed else "no call did that"
         yield (
             "not_done",
             1,

@@ -36,7 +36,7 @@ async def rule(task: Task, judge: Judge) -> list[Finding]:
             n: [_backed(fact, task) for fact in ruling.facts] for n, ruling in rulings.items()
         }
         sums = (fact.expression for _, ruling in sorted(rulings.items()) for fact in ruling.facts)
-        worked = verification.results(sums, [corpus.values, Values(find(task.question[-4000:]))])
+        worked = verification.results(sums, [corpus.values, Values(find(sentences.question(task)))])
         return [
             _finding(probe, backed[n], task, worked) if n in backed else FAILED
             for probe, n in zip(task.probes, ids, strict=True)
@@ -124,7 +124,7 @@ def _for(
     ):
         return _withheld("the judge's quote is not in the evidence", "fabrication")
     said = " ... ".join(each.fact.quote for each in every if not each.is_misquoted)
-    lacking = verification.unaccounted(probe, said, quoted, task.question[-4000:], worked)
+    lacking = verification.unaccounted(probe, said, quoted, sentences.question(task), worked)
     if probe.claim.kind != "absence" and (value := next(lacking, None)):
         if probe.corpus.is_sampled:
             remark = Remark(

@@ -19,8 +19,13 @@ def numbered(task: Task) -> tuple[dict[int, dict[str, Any]], list[int]]:
     return items, [ids[probe.claim.sentence] for probe in task.probes]
 
 
+def question(task: Task) -> str:
+    """As much of it as the judge is shown, and so may draw a value from."""
+    return task.question[-_QUESTION:]
+
+
 def setting(task: Task) -> dict[str, str]:
-    asked = {"question": task.question[-_QUESTION:]} if task.question else {}
+    asked = {"question": question(task)} if task.question else {}
     return asked | {"answer": task.response[:_ANSWER]}
 
 

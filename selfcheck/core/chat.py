@@ -67,10 +67,6 @@ def is_from_user(message: Message) -> bool:
     return speaks or not any(isinstance(block, Output) for block in blocks)
 
 
-def has_tools(turn: Message) -> bool:
-    return any(isinstance(block, Call | Output) for block in blocks_of(turn))
-
-
 def answered(turns: list[Message]) -> Iterator[tuple[int, Call | None, Output]]:
     """Each result, with the index of its message and its call. Without ids, order pairs them."""
     named: dict[str, Call] = {}
