@@ -25,9 +25,7 @@ class BertScorer:
             for probe, group in zip(probes, groups, strict=True):
                 best = bertscore(vectors[probe.statement], [vectors[text] for text in group])
                 score = float(np.clip(1 - best.mean(), 0, 1))
-                found.append(
-                    Finding(score, {"unmatched": score, "least_matched": 1 - float(best.min())})
-                )
+                found.append(Finding(score, {"unmatched": score}))
         return found
 
 

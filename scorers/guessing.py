@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 from selfcheck.evidence.corpus import Corpus
-from selfcheck.text.words import names, terms
 from selfcheck.values.compare import rivals
 
 # In distinct words. Short samples differ by what each has room for, so their silence says little.
@@ -12,18 +11,13 @@ _COMPARED = 40
 
 
 @lru_cache(maxsize=4)
-def features(corpus: Corpus, question: str) -> dict[str, float]:
-    named = {t for p in corpus.passages for name in names(p.reading) for t in terms(name)}
-    specifics = {t for t in corpus.postings if t in named or t[0].isdigit()} - set(terms(question))
+def features(corpus: Corpus) -> dict[str, float]:
     size = sum(map(len, corpus.postings.values()))
-    density = sum(len(corpus.postings[term]) for term in specifics) / max(1, size)
     room = (_FULL - size / len(corpus.by_document)) / (_FULL - _SHORT)
-    wording = max(_disagreement(corpus), 0.45) - 0.55
     return {
         "conflicts": _conflicts(corpus),
         "brevity": min(1, max(0, room)),
-        "other_words": wording,
-        "other_words_of_specifics": wording * min(1, density / 0.15),
+        "other_words": max(_disagreement(corpus), 0.45) - 0.55,
     }
 
 

@@ -33,7 +33,7 @@ def _check(probe: Probe, task: Task) -> Finding:
             probe, task.response[probe.claim.start : probe.claim.end], task.question[-2000:]
         )
     if probe.corpus.is_sampled:
-        return _against_samples(probe, task.question[-2000:])
+        return _against_samples(probe)
     found = _against_documents(probe)
     return replace(found, facts=["unconfirmed"]) if _is_new_answer(probe, task) else found
 
@@ -47,13 +47,13 @@ def _is_new_answer(probe: Probe, task: Task) -> bool:
     return bool(words) and words.isdisjoint([*probe.corpus.postings, *terms(task.question[-2000:])])
 
 
-def _against_samples(probe: Probe, question: str) -> Finding:
+def _against_samples(probe: Probe) -> Finding:
     """A word that one sample in four uses is far from unknown, hence the square root."""
     corpus, covered = probe.corpus, [excerpt.coverage for excerpt in probe.excerpts]
     shares = [corpus.spread(word) / len(covered) for word in set(terms(probe.statement))]
     rare = 1 - fmean(map(math.sqrt, shares or [0]))
     features = {"rare_words": rare, "spread": pstdev(covered)}
-    return Finding(rare, features | guessing.features(corpus, question))
+    return Finding(rare, features | guessing.features(corpus))
 
 
 def _against_documents(probe: Probe) -> Finding:

@@ -118,10 +118,9 @@ def _on_samples(probe: Probe, readings: Readings, second: Readings, pooled: Read
     odds = [_odds(r.contradicts or r.neutral, r.entails) for r in relations]
     seconds = sorted((relation.contradicts for relation in second.values()), reverse=True)
     joint = min(pooled.values() or relations, key=lambda relation: relation.doubt)
-    is_borne = joint.contradicts < 0.5 and (joint.entails >= 0.5 or joint.applied_doubt < -1)
+    is_borne = joint.contradicts < 0.5 and (joint.entails >= 0.5 or joint.doubt < -1)
     features = {
         "pooled_doubt": _bounded(joint.doubt),
-        "pooled_applied_doubt": _bounded(joint.applied_doubt),
         "pooled_contradiction": joint.contradicts,
         "pooled_against": _odds(joint.contradicts, 1 - joint.contradicts),
         "against": fmean(odds),
@@ -214,43 +213,29 @@ async def _against_reference(task: Task) -> list[Finding]:
 
 
 async def _against_documents(task: Task) -> list[Finding]:
-    """The larger model reads only what the smaller leaves open."""
-    probes, (small, *larger) = task.probes, task.models.nli
-    first = await _read(small, probes, [probe.excerpts[-1:] for probe in probes])
-    readings = [list(found.values()) for found in first]
-    for model in larger:
-        unsettled = [
-            p.excerpts[-1:] * _is_open(r[-1], p, task.preset)
-            for p, r in zip(probes, readings, strict=True)
-        ]
-        for found, more in zip(readings, await _read(model, probes, unsettled), strict=True):
-            found += more.values()
-    return [_on_documents(*each, task.question) for each in zip(probes, readings, strict=True)]
+    probes, models = task.probes, task.models.nli
+    model = models[-(task.preset != "fast")]
+    readings = await _read(model, probes, [probe.excerpts[-1:] for probe in probes])
+    # The small model calls unrelated text a contradiction, so the larger must confirm one.
+    denied = [
+        [e for e, r in found.items() if r.contradicts > 0.9 and r.doubt > _CLEAR]
+        for found in readings
+    ]
+    seconds = await _read(models[-1], probes, denied) if model != models[-1] else readings
+    return [
+        _on_documents(probe, (second or first)[probe.excerpts[-1]], task.question)
+        for probe, first, second in zip(probes, readings, seconds, strict=True)
+    ]
 
 
-def _is_open(relation: Relation, probe: Probe, preset: str) -> bool:
-    if preset == "fast":  # only to confirm a contradiction
-        return relation.contradicts > 0.9 and relation.doubt > _CLEAR
-    return preset == "accurate" or probe.corpus.brevity > 0 or relation.doubt > _PLAIN
-
-
-def _on_documents(probe: Probe, relations: Sequence[Relation], question: str) -> Finding:
-    first, last = relations[0], relations[-1]
-    words = _at_fault([last])
-    agreed = min(first.contradicts, last.contradicts) * probe.excerpts[-1].coverage ** 2
+def _on_documents(probe: Probe, relation: Relation, question: str) -> Finding:
+    words = _at_fault([relation])
     features = {
-        "doubt": _bounded(last.doubt),
-        "first_doubt": _bounded(first.doubt),
-        "applied_doubt": _bounded(last.applied_doubt),
-        "contradiction": last.contradicts,
+        "doubt": _bounded(relation.doubt),
+        "contradiction": relation.contradicts,
         # NLI sees contradictions in loosely related text, but seldom in the statement's own words.
-        "near_contradiction": last.contradicts * probe.excerpts[0].coverage,
-        "agreed_contradiction": agreed,
-        "plain_contradiction": agreed**4,
-        # Either head doubts much that is merely unsupported, and NLI denies much that is true.
-        "doubted_contradiction": last.contradicts
-        * _chance(_bounded(last.doubt) - _CLEAR)
-        * _chance(_bounded(last.applied_doubt)),
+        "agreed_contradiction": relation.contradicts * probe.excerpts[-1].coverage ** 2,
+        "against": _odds(relation.contradicts, 1 - relation.contradicts),
         # Only a question brings a case that the source may be applied to.
         "unasked": float(not question),
         "confirmed": 1,

@@ -143,11 +143,10 @@ def _against_documents(probe: Probe, question: str) -> Finding:
     # A value that is only a little nearer than the claimed one explains nothing.
     remarks = [remark for _, strength, remark in found if remark and strength >= 0.1]
     score = max((strength for _, strength, r in found if r and r.stance != "supports"), default=0)
-    is_lacking = "other_value" in features or "absent_value" in features
-    is_undone = bool(features.keys() & {"failed_call", "other_argument", "replaced"})
-    return Finding(
-        min(1, score),
-        features,
-        remarks,
-        ["unverified_value"] * is_lacking + ["wrong_call"] * is_undone,
-    )
+    facts = {
+        "unverified_value": {"other_value", "absent_value"},
+        "wrong_call": {"failed_call", "other_argument", "replaced"},
+        "unconfirmed": {"misplaced_value"},  # however well it reads
+    }
+    holding = [fact for fact, causes in facts.items() if causes & features.keys()]
+    return Finding(min(1, score), features, remarks, holding)

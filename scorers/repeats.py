@@ -45,13 +45,12 @@ def against_samples(probe: Probe, question: str, before: str) -> Finding:
             specifics.append(_Specific(min(map(corpus.spread, parts)), name, "entity"))
     if not specifics:
         return Finding(0)
-    lacks = [1 - math.sqrt(min(1, each.times / total)) for each in specifics]
+    lack = 1 - math.sqrt(min(1, min(each.times for each in specifics) / total))
     disputes.sort(key=lambda dispute: -dispute[0])
     is_outvoted = any(is_agreed for _, is_agreed, _ in disputes)
     features = {
         "specific": 1,
-        "shortfall": math.log1p(sum(lacks)),
-        "least_repeated": max(lacks),
+        "least_repeated": lack,
         "other_value": max((share for share, *_ in disputes), default=0),
         "outvoted_value": float(is_outvoted),
     }
@@ -62,7 +61,7 @@ def against_samples(probe: Probe, question: str, before: str) -> Finding:
     ]
     facts = ["unverified_value"] * is_outvoted
     facts += ["unheard_value"] * any(r.error_type != "entity" for r in unheard)
-    return Finding(max(lacks), features, [*(remark for *_, remark in disputes), *unheard], facts)
+    return Finding(lack, features, [*(remark for *_, remark in disputes), *unheard], facts)
 
 
 def _dispute(

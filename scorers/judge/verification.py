@@ -21,7 +21,7 @@ _OPERATORS: dict[type, Callable[..., float]] = {
 }  # fmt: skip
 # Counts, and what units are converted by.
 _COMMON = {*range(13), 24, 30, 31, 32, 52, 60, 100, 365, 1000, 1024, 3600, 1e4, 1e6, 1.8}
-_DATE, _TIME = re.compile(r"\d{4}-\d\d-\d\d"), re.compile(r"(\d\d?):(\d\d)")
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d?:\d\d")
 
 
 def results(expressions: Iterable[str], known: Sequence[Values]) -> list[float]:
@@ -35,16 +35,32 @@ def results(expressions: Iterable[str], known: Sequence[Values]) -> list[float]:
         is_result = any(abs(number - each) < 0.011 for each in found)
         return number in _COMMON or is_result or any(v.hold(q) for q in spellings for v in known)
 
+    def is_known_moment(written: str) -> bool:
+        """The judge has to give a date a year, even where the evidence gives none."""
+        moments = find(written)
+        is_held = any(v.hold(q) or v.hold_day(q) for q in moments for v in known)
+        return is_held or any(_is_result(q, each) for q in moments for each in found)
+
     for written in (part for each in expressions for part in each[:500].split(";")):
         text = written.partition("=")[0].translate(str.maketrans("×÷−", "*/-", "$€£¥,"))
         with suppress(ValueError, SyntaxError, ArithmeticError, KeyError, RecursionError):
-            plain = _DATE.sub(lambda day: str(date.fromisoformat(day[0]).toordinal()), text)
-            plain = _TIME.sub(lambda time: str(int(time[1]) * 60 + int(time[2])), plain)
-            tree = ast.parse(plain.replace("%", "/100").strip(), mode="eval").body
-            operands = re.findall(r"\d*\.?\d+", text) if plain == text else []
-            if isinstance(tree, ast.BinOp) and all(is_known(float(n)) for n in operands):
+            plain = _MOMENT.sub(_as_number, text).replace("%", "/100")
+            tree = ast.parse(plain.strip(), mode="eval").body
+            numbers = map(float, re.findall(r"\d*\.?\d+", _MOMENT.sub(" ", text)))
+            if (
+                isinstance(tree, ast.BinOp)
+                and all(map(is_known, numbers))
+                and all(map(is_known_moment, _MOMENT.findall(text)))
+            ):
                 found.append(_evaluated(tree))
     return found
+
+
+def _as_number(moment: re.Match[str]) -> str:
+    hours, colon, minutes = moment[0].partition(":")
+    if colon:
+        return str(int(hours) * 60 + int(minutes))
+    return str(date.fromisoformat(moment[0]).toordinal())
 
 
 def _evaluated(node: Any) -> float:

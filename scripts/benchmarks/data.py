@@ -257,7 +257,7 @@ def traffic(*paths: Path) -> list[Example]:
                 is_hallucinated=bool(spans),
                 **evidence,
             )
-            found.append(Example(case, number % FOLDS, spans))
+            found.append(Example(case, number % FOLDS, spans, {"fault": kind} if spans else {}))
     return found
 
 

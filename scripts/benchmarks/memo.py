@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from selfcheck.models.adapters import tuning
 from selfcheck.models.embedding import Embedding
 from selfcheck.models.entailment import Entailment
 
@@ -36,9 +37,9 @@ def remembered(path: Path | None) -> Iterator[None]:
 
         def wrap(run: Any) -> Callable[[Any, list[Any]], list[Any]]:
             def cached(model: Any, items: list[Any]) -> list[Any]:
+                state = [model.name, *filter(None, [tuning(model.name)])]
                 keys = [
-                    hashlib.sha1(json.dumps([model.name, item]).encode()).hexdigest()
-                    for item in items
+                    hashlib.sha1(json.dumps([*state, item]).encode()).hexdigest() for item in items
                 ]
                 query = "SELECT key, value FROM outputs WHERE key = ?"
                 with lock:

@@ -58,7 +58,7 @@ def figures(items: Sequence[Observed]) -> list[Any]:
 
 def run(preset: str) -> None:
     rows = []
-    for kind in ("documents", "tools", "markup", "samples"):
+    for kind in ("documents", "summaries", "tools", "markup", "samples"):
         items = observe(data.held_out_traffic(kind), preset=preset)
         for language in ("en", "zh"):
             some = [item for item in items if item.result.tags["language"] == language]

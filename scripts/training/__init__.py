@@ -1,1 +1,1 @@
-"""Training the sentence classifier and the heads, and fitting the verdict model."""
+"""Training the sentence classifier and the NLI models, and fitting the verdict model."""

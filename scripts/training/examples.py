@@ -1,5 +1,6 @@
-"""The labelled answers that the heads are trained on. No benchmark reports on any of them."""
+"""The labelled answers that the NLI models learn from. No benchmark reports on any of them."""
 
+import ast
 import random
 import re
 from dataclasses import replace
@@ -10,11 +11,12 @@ from benchmarks import data
 from benchmarks.data import Example
 from selfcheck import Case
 from selfcheck.text import sentences
-from training.heads import HELD_OUT
 
 DATA = Path(__file__).with_name("data")
-# As many as two cores can read in a quarter of an hour.
-_BUMP, _CG2C = 350, 400
+HELD_OUT = 0
+"""This fold is left for measuring the NLI models, and for fitting the verdict model."""
+# Their claims are long, and so dear to learn from.
+_BUMP, _CG2C, _QUINTD = 350, 200, 200
 
 
 def pairs(*names: str) -> list[Example]:
@@ -42,7 +44,7 @@ def mismatched(some: list[Example]) -> list[Example]:
 
 
 def bump(path: Path, *, rest: bool = False) -> list[Example]:
-    """The edited sentence of each summary, before and after. The `rest` is not for the heads."""
+    """The edited sentence of each summary, before and after. The `rest` is for the verdicts."""
     rows, found = data.lines(path), []
     first = random.Random(0).sample(rows, _BUMP)
     for number, row in enumerate([row for row in rows if row not in first] if rest else first):
@@ -86,43 +88,70 @@ def _cg2c(path: Path) -> list[Example]:
     ]
 
 
+def _quintd(path: Path) -> list[Example]:
+    """Texts about records, which the file spells as Python does."""
+    found, sources = [], dict[str, int]()
+    for row in random.Random(0).sample(data.lines(path), _QUINTD):
+        source = row["source"]
+        case = Case(
+            response=row["response"],
+            context=[ast.literal_eval(source) if source.startswith("{") else source],
+            is_hallucinated=bool(row["spans"]),
+        )
+        fold = sources.setdefault(row["source_id"], len(sources)) % data.FOLDS
+        spans = [(span["start"], span["end"]) for span in row["spans"]]
+        found.append(Example(case, fold, spans, {"true_share": 0.6}))
+    return found
+
+
 def _thinned(examples: list[Example]) -> list[Example]:
     """Most claims of real answers are true, so only a share of those is read."""
     chance = random.Random(0)
-    kept = [e for e in examples if chance.random() < (0.62 if e.label else 0.2)]
+    kept = [e for e in examples if chance.random() < (0.5 if e.label else 0.16)]
     return [
         replace(example, notes={"true_share": 0.25 if example.label else 0.4}) for example in kept
     ]
-
-
-def english(folder: Path) -> dict[str, list[Example]]:
-    return {
-        "pairs": pairs("prose", "data"),
-        "ragtruth_qa": _thinned(data.ragtruth(folder / "ragtruth_qa")),
-        "bump": bump(folder / "bump.jsonl"),
-        "cg2c": _cg2c(folder / "cg2c.jsonl"),
-    }
-
-
-def multilingual() -> dict[str, list[Example]]:
-    return {"zh": pairs("zh"), "pairs": [e for e in pairs("prose", "data") if e.fold in (1, 2)]}
 
 
 def traffic(pattern: str) -> list[Example]:
     return data.traffic(*sorted((DATA / "traffic").glob(f"{pattern}.jsonl")))
 
 
-def applied(*, chinese: bool) -> dict[str, list[Example]]:
-    """The multilingual model learns from a part of the English situations too."""
-    english = {name: traffic(f"{name}.en*") for name in ("documents", "tools")}
-    if not chinese:
-        return english
-    some = [example for each in english.values() for example in each if example.fold == 1]
-    return {"zh": traffic("[dt]*.zh"), "en": some}
+def _situations(pattern: str) -> list[Example]:
+    """Of a twin only the error is read, since the rest may rest on it."""
+    return [
+        replace(example, notes=example.notes | {"true_share": float(not example.label)})
+        for example in traffic(pattern)
+    ]
+
+
+def english(folder: Path) -> dict[str, list[Example]]:
+    minimal = pairs("prose", "data")
+    return {
+        "documents": _situations("documents.en*"),
+        "tools": _situations("tools.en*"),
+        "pairs": [example for example in minimal if example.fold != 1],
+        "mismatched": mismatched([example for example in minimal if example.fold == 1]),
+        "ragtruth_qa": _thinned(data.ragtruth(folder / "ragtruth_qa")),
+        "bump": bump(folder / "bump.jsonl"),
+        "cg2c": _cg2c(folder / "cg2c.jsonl"),
+        "quintd": _quintd(folder / "quintd.jsonl"),
+    }
+
+
+def multilingual() -> dict[str, list[Example]]:
+    """It also reads English beside another language, so it learns from a little of that."""
+    chinese = pairs("zh")
+    return {
+        "traffic": _situations("[dt]*.zh*"),
+        "pairs": [example for example in chinese if example.fold < 3],
+        "mismatched": mismatched([example for example in chinese if example.fold >= 3]),
+        "english": [example for example in _situations("[dt]*.en.2") if example.fold == 1],
+    }
 
 
 def unseen_traffic(language: str) -> list[Example]:
-    """What the heads did not learn from: a fold of their files, and the numbered files."""
-    sets = applied(chinese=language == "zh").values()
-    held = [example for some in sets for example in some if example.fold == HELD_OUT]
+    """What the NLI models did not learn from: a fold of their files, and the numbered files."""
+    patterns = ("documents.en*", "tools.en*") if language == "en" else ("[dt]*.zh*",)
+    held = [e for pattern in patterns for e in traffic(pattern) if e.fold == HELD_OUT]
     return [e for e in held + traffic("documents.?") if e.case.tags["language"] == language]

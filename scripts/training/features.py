@@ -10,19 +10,19 @@ def _signs(raising: str, lowering: str = "", either: str = "") -> dict[str, int]
 
 
 _DOCUMENTS = _signs(
-    "doubt first_doubt applied_doubt near_contradiction agreed_contradiction plain_contradiction"
+    "doubt agreed_contradiction"
     " rare_words unseen_words uncovered scattered unrelated unmatched other_value absent_value"
     " absent_count any_misplaced_value any_absent_name field_wrong field_unknown uncalled"
-    " brief_doubt brief_applied_doubt brief_rare_words brief_any_misplaced_value brief_swapped"
-    " brief_other_value brief_unasked ample_first_doubt ample_other_value ample_absent_value"
+    " brief_doubt brief_rare_words brief_any_misplaced_value brief_swapped"
+    " brief_other_value brief_unasked ample_doubt ample_other_value ample_absent_value"
     " ample_unseen_words ample_agreed_contradiction",
     "brief_derived field_right not_done",
     "translated traced brevity",
 )
 _SAMPLES = _signs(
-    "pooled_doubt pooled_applied_doubt pooled_against against disputed second_contradiction"
-    " both_contradict near_contradiction conflicts other_words other_words_of_specifics shortfall"
-    " least_repeated other_value outvoted_value unmatched least_matched",
+    "pooled_doubt pooled_against against disputed second_contradiction"
+    " both_contradict near_contradiction conflicts other_words"
+    " least_repeated other_value outvoted_value unmatched",
     "confirmed spread general",
     "draws specific",
 )
@@ -32,7 +32,7 @@ DOUBT = {
     }
     | {"brevity": 0},
     "answer": _signs(
-        "pooled_applied_doubt pooled_contradiction disputed second_contradiction both_contradict"
+        "pooled_contradiction disputed second_contradiction both_contradict"
         " least_repeated other_value outvoted_value entropy against lone_contradiction pooled_doubt"
         " rare_words"
     ),
@@ -45,18 +45,18 @@ DOUBT = {
     ),
 }
 _DENIAL = _signs(
-    "contradiction near_contradiction agreed_contradiction plain_contradiction applied_doubt"
+    "contradiction agreed_contradiction doubt against"
     " other_value misplaced_value field_wrong swapped",
     "uncovered unrelated field_unknown not_done",
     "brevity",
 )
 CONTRADICTION = {
     "samples": _signs(
-        "pooled_contradiction pooled_against pooled_applied_doubt disputed"
+        "pooled_contradiction pooled_against pooled_doubt disputed"
         " both_contradict near_contradiction lone_contradiction other_value outvoted_value",
         "rare_words",
     ),
-    "documents": _DENIAL | _signs("doubted_contradiction unasked"),
+    "documents": _DENIAL | _signs("unasked"),
     "multilingual": _DENIAL,
 }
 RESPONSE = _signs("any_false worst mean", either="claims")

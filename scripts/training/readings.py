@@ -14,6 +14,7 @@ from selfcheck.evidence.selection import select
 from selfcheck.models.embedding import embedding
 from selfcheck.pipeline import claims
 from selfcheck.text.alignment import aligned
+from training.features import SILENT_FAULTS
 
 
 class Reading(NamedTuple):
@@ -22,6 +23,16 @@ class Reading(NamedTuple):
     spans: list[tuple[int, int]] | None
     """The statement's words at fault, where they are known."""
     fold: int
+    relations: tuple[str, ...]
+    """The NLI labels that would be right."""
+
+
+def _relations(example: Example, *, is_false: bool) -> tuple[str, ...]:
+    if not is_false:
+        return ("entailment",)
+    if not (fault := example.notes.get("fault")):
+        return ("neutral", "contradiction")
+    return ("neutral",) if fault in SILENT_FAULTS else ("contradiction",)
 
 
 async def readings(examples: Sequence[Example], embedder: str) -> list[Reading]:
@@ -51,8 +62,7 @@ async def readings(examples: Sequence[Example], embedder: str) -> list[Reading]:
             spans = [(a - said.start, b - said.start) for a, b in example.spans or ()]
             spans = aligned(spans, (case.response or "")[said.start : said.end], said.text)
             pair = probe.excerpts[-1].text, said.text
-            found.setdefault(
-                pair,
-                Reading(pair, is_false, spans if spans or not is_false else None, example.fold),
-            )
+            known = spans if spans or not is_false else None
+            relations = _relations(example, is_false=is_false)
+            found.setdefault(pair, Reading(pair, is_false, known, example.fold, relations))
     return list(found.values())

@@ -12,7 +12,7 @@ from benchmarks.observe import Folds, Observed, observe
 from selfcheck.verdict import weights as model
 from selfcheck.verdict.weights import Weights, crossed, odds, response_features
 from training import examples, features
-from training.heads import HELD_OUT
+from training.examples import HELD_OUT
 from training.logistic import Aim, Bag, band, logistic, shortfall
 
 Sets = Mapping[str, Sequence[Observed]]
@@ -30,7 +30,6 @@ _TWIN = {
     "multilingual": {"pairs": 0.5, "traffic": 0.15},
 }
 _SURPRISAL = 0.5  # no labelled data has token probabilities
-_PLAIN = 2.2  # a denial in the source's own words is a contradiction, however long the source
 # The share of sound answers that may be contradicted. The Chinese ones are too few to allow any.
 _BLOCKED = {"samples": 0.03, "documents": 0.02, "multilingual": 0}
 _MOST_AIMED = 500
@@ -48,7 +47,7 @@ WORTH: dict[str, dict[str, float]] = {
         "long traffic": 0.15,
     },
     "answer": {"shortform": 1, "evouna peers": 0.15, "pairs": 0.1, "traffic": 0.2},
-    "documents": {"ragtruth": 1, "toolresults": 1, "pairs": 3, "bump": 1.5, "traffic": 5},
+    "documents": {"ragtruth": 1, "toolresults": 1, "pairs": 1.5, "bump": 0.5, "traffic": 2.5},
     "silence": {"pairs": 1, "ragtruth": 1, "traffic": 1},
     "multilingual": {"citecheck": 1, "pairs": 2, "traffic": 3},
     "reference": {"evouna": 1},
@@ -110,14 +109,12 @@ def _contradiction(sets: Sets, name: str, blocked: float) -> dict[str, float]:
     """Its bias is set so that it speaks against the share `blocked` of the sound answers."""
     some = []
     for item in (i for title in (*_PAIRED, "ragtruth") for i in sets.get(title, ())):
-        kind = item.example.notes.get("fault") or item.result.tags.get("category")
+        kind = item.example.notes.get("fault")
         for (_, basis), is_false in zip(item.claims, item.labels or (), strict=True):
             if basis.weights == name and (is_false or not item.example.label):
                 denies = is_false and kind not in features.SILENT_FAULTS
                 some.append(Bag([basis.features], denies, 1 if is_false else 2))
     found = logistic(some, features.CONTRADICTION[name])
-    if "plain_contradiction" in features.CONTRADICTION[name]:
-        found["plain_contradiction"] = max(found.get("plain_contradiction", 0), _PLAIN)
 
     def cut(items: Sequence[Observed]) -> float:
         sound = (
@@ -189,7 +186,7 @@ def _against_documents(
 
 def fit_documents(sets: Sets) -> dict[str, Weights]:
     silence = _doubt(sets, "silence")
-    aims = {"ragtruth": (0.75, 0.22), "traffic": (0.62, 0.2), "toolresults": (0.45, 0.25)}
+    aims = {"ragtruth": (0.75, 0.22), "traffic": (0.62, 0.2), "toolresults": (0.5, 0.35)}
     found = _against_documents(sets, "documents", aims, {"silence": silence})
     return {"documents": found, "silence": replace(silence, band=found.band)}
 
@@ -221,7 +218,7 @@ class Recipe:
 
 
 def _unseen_pairs(own: str, *shared: str) -> list[Observed]:
-    """Those that are kept for this fit, and those of `shared` that the heads left out."""
+    """Those that are kept for this fit, and those of `shared` that training left out."""
     held = [example for example in examples.pairs(*shared) if example.fold == HELD_OUT]
     return observe(examples.pairs(own) + held + examples.mismatched(held))
 

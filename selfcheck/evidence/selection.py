@@ -32,6 +32,8 @@ _WIDE_SHORTLIST, _FEW_WORDS = 64, 0.3
 _OF_A_SAMPLE, _SAMPLES = 4, 6
 # In characters: what is read even if it adds no word, and the most that is read.
 _LEAST, _MOST = 300, 700
+# Brief evidence is read up to this length.
+_OF_BRIEF = 480
 _SUMS_UP = re.compile(
     r"\b(?:all|each|every|none|most|many|several|majority|mixed)\b|每|都|所有|多数", re.I
 )
@@ -125,7 +127,7 @@ class _Chooser:
         if not (found := found + self._from_prompt(found)):
             return self.probe
         found.insert(0, found.pop(int(self.nearness[found].argmax())))
-        whole = self._excerpt(found)
+        whole = self._excerpt(found, [] if self.corpus.is_reference else self._background(found))
         before = plain(response[max(0, self.probe.claim.start - _LEAST) : self.probe.claim.start])
         derived, facts = worked_out(
             self.probe.statement, question, before, whole.passages, self.corpus
@@ -165,30 +167,46 @@ class _Chooser:
         return chosen
 
     def _from_prompt(self, chosen: list[int]) -> list[int]:
-        """The user's own case where it adds a word, and a system turn where documents are silent.
-
-        Neither is evidence that something was done.
-        """
+        """The user's own case if it adds a word, and a system turn if documents are silent."""
         passages, found = self.corpus.passages, list[int]()
-        stated = [n for n, passage in enumerate(passages) if passage.role]
-        if self.probe.claim.kind in ("action", "inaction", "absence"):
-            return found
-        for number in self._best(stated, 2):
+        for number in self._best(self._stated(), 2):
             adds = passages[number].terms & self._lacking(chosen + found).keys()
             is_own_case = passages[number].role == "user"
             if any(is_own_case or not term[0].isdigit() for term in adds):
                 found.append(number)
         return found
 
+    def _stated(self) -> list[int]:
+        """What the prompt says. It is no evidence that something was done."""
+        if self.probe.claim.kind in ("action", "inaction", "absence"):
+            return []
+        return [n for n, passage in enumerate(self.corpus.passages) if passage.role]
+
+    def _background(self, chosen: list[int]) -> list[int]:
+        """A step of reasoning may need what shares no word with its result."""
+        passages = self.corpus.passages
+        found = self._best([n for n in self._stated() if passages[n].role == "user"], 3)
+        density = min(detect(passages[chosen[0]].reading).density, 2)
+        room = _OF_BRIEF * self.corpus.brevity / density
+        room -= sum(len(passages[n].reading) for n in chosen)
+        rest = [n for n in self.allowed if n not in chosen] if room > 0 else []
+        for number in self._best(rest, None):
+            if (room := room - len(passages[number].reading)) < 0:
+                break
+            found.append(number)
+        return found
+
     def _lacking(self, chosen: list[int]) -> dict[str, float]:
         held = frozenset().union(*(self.corpus.passages[n].terms for n in chosen))
         return {term: weight for term, weight in self.weights.items() if term not in held}
 
-    def _excerpt(self, chosen: list[int]) -> Excerpt:
+    def _excerpt(self, chosen: list[int], background: Sequence[int] = ()) -> Excerpt:
+        """The `background` is for the NLI models alone. Values are not compared with it."""
         passages, leads = self.corpus.passages, self.corpus.leads
         led = [n for n in chosen if n in leads and self._needs_lead(n, is_nearest=n == chosen[0])]
         read = list(dict.fromkeys([*chosen, *(leads[n] for n in led)]))
-        text = respell(joined([passages[n] for n in sorted(read)]), self.probe.statement)
+        every = [passages[n] for n in sorted({*read, *background})]
+        text = respell(joined(every), self.probe.statement)
         coverage = round(1 - sum(self._lacking(chosen).values()), 9) if self.weights else 0
         return Excerpt(tuple(passages[n] for n in read), text, coverage)
 

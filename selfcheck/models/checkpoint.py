@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from selfcheck.core.hub import download
+from selfcheck.models.adapters import adapters
 
 
 class Checkpoint(NamedTuple):
@@ -20,7 +21,7 @@ class Checkpoint(NamedTuple):
 
 
 def published(name: str) -> Checkpoint:
-    """A default model, read from its files without torch."""
+    """A default model, read from its files without torch, and with our adapters."""
     config, tokenizer = (
         json.loads(download(name, file).read_bytes()) for file in ("config.json", "tokenizer.json")
     )
@@ -31,9 +32,14 @@ def published(name: str) -> Checkpoint:
         # The files spell this in two ways, and models share a tokenizer only if its text is equal.
         words = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always", "split": True}
         tokenizer |= {"pre_tokenizer": words, "decoder": words}
-    weights = safe_open(download(name, "model.safetensors"), "numpy")
+    weights: Any = safe_open(download(name, "model.safetensors"), "numpy")
+    ours = adapters(name)
+
+    def stored(key: str) -> NDArray[Any]:
+        return ours.apply(key, weights.get_tensor(key))
+
     text = json.dumps(tokenizer | {"padding": None, "truncation": None})
-    return Checkpoint(config, weights.get_tensor, text, config["max_position_embeddings"])
+    return Checkpoint(config, stored, text, config["max_position_embeddings"])
 
 
 def converted(model: Any, tokenizer: Any) -> Checkpoint:

@@ -11,6 +11,7 @@ from selfcheck.core.errors import ModelError
 from selfcheck.core.hub import REVISIONS, in_transformers, loading, on_gpu, placement, pretrained
 from selfcheck.core.tasks import process_lock
 from selfcheck.models import graphs
+from selfcheck.models.adapters import adapters, tuning
 from selfcheck.models.heads import HEADS, LAYERS, Array, head
 
 Pair = tuple[str, str]
@@ -26,8 +27,6 @@ class Relation(NamedTuple):
     contradicts: float
     doubt: float
     """The log-odds that the premise does not support the hypothesis."""
-    applied_doubt: float
-    """The same, by the head that allows for a step of reasoning."""
     faults: tuple[tuple[int, int, float], ...] = ()
     """The span of each token of the hypothesis, and the log-odds that it is at fault."""
 
@@ -74,13 +73,12 @@ class Entailment:
         return found
 
     def _relation(self, seen: Activations) -> Relation:
-        if (plain := head(self.name, "plain")) is None or not seen.spans:
+        if (read := head(self.name)) is None or not seen.spans:
             doubt = math.log((1 - seen.shares[0] + 1e-4) / (seen.shares[0] + 1e-4))
-            return Relation(*seen.shares, doubt, doubt)
-        doubt, faults = plain(seen.states)
-        applied_doubt, _ = (head(self.name, "applied") or plain)(seen.states)
+            return Relation(*seen.shares, doubt)
+        doubt, faults = read(seen.states)
         marked = tuple((*span, z) for span, z in zip(seen.spans, faults.tolist(), strict=True))
-        return Relation(*seen.shares, doubt, applied_doubt, marked)
+        return Relation(*seen.shares, doubt, marked)
 
     def _in_halves(self, premise: str, hypothesis: str) -> Relation:
         """Either part of a premise may decide, but every part of a hypothesis must hold."""
@@ -102,7 +100,8 @@ def _halves(text: str) -> tuple[str, str]:
 
 def _load(name: str) -> "graphs.Graph | _Torch":
     layers = LAYERS if name in HEADS else ()
-    if graph := graphs.kept(name, layers):
+    settings = layers, tuning(name)
+    if graph := graphs.kept(name, settings):
         return graph
     with loading(name):
         from selfcheck.models import checkpoint, deberta
@@ -114,14 +113,16 @@ def _load(name: str) -> "graphs.Graph | _Torch":
                 if on_gpu() or not deberta.fits(model.config.to_dict()):
                     return _Torch(tokenizer, model.to(*placement()), layers)
             source = checkpoint.converted(model, tokenizer)
-        return graphs.build(name, layers, deberta.Deberta(source, layers).write)
+        return graphs.build(name, settings, deberta.Deberta(source, layers).write)
 
 
 def _read(name: str, **source: Any) -> tuple[Any, Any]:
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, **source)
-    return tokenizer, AutoModelForSequenceClassification.from_pretrained(name, **source).eval()
+    model = AutoModelForSequenceClassification.from_pretrained(name, **source).eval()
+    adapters(name).apply_in_torch(model)
+    return tokenizer, model
 
 
 class _Torch:

@@ -77,7 +77,7 @@ def build(name: str, settings: object, write: _Writer) -> "Graph":
 
 
 def _path(name: str, settings: object) -> Path:
-    code = ("bert", "building", "checkpoint", "deberta", "graphs")
+    code = ("adapters", "bert", "building", "checkpoint", "deberta", "graphs")
     sources = [Path(__file__).with_stem(stem).read_bytes() for stem in code]
     cpu = platform.machine(), np.show_config(mode="dicts").get("SIMD Extensions")
     libraries = [version(library) for library in ("onnxruntime", "tokenizers")]

@@ -1,7 +1,7 @@
 """Small trained heads that read an NLI model's hidden states, and say which words lack support."""
 
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,6 @@ HEADS = {
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli": "base",
     "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli": "multilingual",
 }
-"""Each model has two heads: `plain` learned from summaries, answers and minimal pairs, and
-`applied` from answers that apply a source to the user's case, or report on tool calls."""
 
 
 class Head(NamedTuple):
@@ -40,10 +38,14 @@ class Head(NamedTuple):
         return float(pooled @ self.pool), faults
 
 
+def trained(model: str, part: str) -> Path:
+    """Where a model's `head` or `adapters` are, if it has any."""
+    return Path(__file__).with_name("weights") / f"{HEADS.get(model)}.{part}.npz"
+
+
 @cache
-def head(model: str, name: str) -> Head | None:
-    path = files("selfcheck.models") / "weights" / f"{HEADS.get(model)}.{name}.npz"
-    if not path.is_file():
+def head(model: str) -> Head | None:
+    if not (path := trained(model, "head")).is_file():
         return None
-    with path.open("rb") as file, np.load(file) as stored:
+    with np.load(path) as stored:
         return Head(**{name: stored[name].astype(np.float32) for name in Head._fields})

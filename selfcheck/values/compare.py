@@ -142,11 +142,14 @@ class Values:
     def hold(self, claimed: Quantity) -> bool:
         if any(matches(stated, claimed) for stated in self._candidates(claimed)):
             return True
-        year, month, day = claimed.parts
-        if year and month and day:  # news gives the day in one place and the year in another
-            days = self._others.get(("date", month), [])
-            return any(q.parts == (None, month, day) for q in days) and bool(self._near(year, year))
-        return False
+        year = claimed.parts[0]  # news gives the day in one place and the year in another
+        return bool(year and self.hold_day(claimed) and self._near(year, year))
+
+    def hold_day(self, claimed: Quantity) -> bool:
+        """Whether a date's day and month are given with no year."""
+        _, month, day = claimed.parts
+        days = self._others.get(("date", month), []) if month and day else []
+        return any(q.parts == (None, month, day) for q in days)
 
     def _candidates(self, claimed: Quantity) -> list[Quantity]:
         if claimed.kind != "amount":

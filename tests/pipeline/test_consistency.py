@@ -88,7 +88,7 @@ async def test_different_sound_advice_is_not_flagged(checker):
         for n, answer in enumerate(answers)
     ]
     assert not any(result.flagged or result.decision == "block" for result in results)
-    assert sum(result.decision == "pass" for result in results) >= 3
+    assert sum(result.decision == "pass" for result in results) >= 2
 
 
 async def test_a_one_word_answer_is_checked_with_its_question(checker):

@@ -315,7 +315,6 @@ async def test_a_value_or_a_name_from_the_source_must_stand_in_its_place(
         ("Some guests may need a visa to enter.", "Some guests may not need a visa to enter."),
     ],
 )
-@pytest.mark.xfail(strict=True, reason="the heads read both as paraphrases")
 async def test_half_a_name_or_an_added_negation_does_not_pass(checker, context, response):
     assert (await checker.check(response=response, context=context)).decision != "pass"
 

@@ -2,11 +2,13 @@ import numpy as np
 import pytest
 
 from selfcheck import Checker, ModelError
+from selfcheck.models.adapters import adapters
 from selfcheck.models.embedding import Embedding, embedding
 from selfcheck.models.entailment import Entailment, entailment
 
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
 SMALL = "cross-encoder/nli-deberta-v3-xsmall"
+BASE = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 PAIRS = [
     ("A man plays the guitar on a stage.", "A man makes music."),
     ("The shop opens at nine and shuts on Sundays.", "The shop is open on Sundays."),
@@ -27,9 +29,10 @@ def load(name):
     )
 
 
-@pytest.mark.parametrize("name", [SMALL, "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"])
-def test_the_int8_graph_agrees_with_the_original_model(name):
+@pytest.mark.parametrize("name", [SMALL, BASE])
+def test_the_int8_graph_agrees_with_the_model_in_float32(name):
     tokenizer, model = load(name)
+    adapters(name).apply_in_torch(model)
     order = [model.config.label2id[label] for label in ("entailment", "neutral", "contradiction")]
     expected = [
         model(**tokenizer(*pair, return_tensors="pt")).logits.softmax(1)[0, order].tolist()
@@ -71,6 +74,19 @@ def test_other_architectures_run_in_padded_batches(monkeypatch, tmp_path):
     monkeypatch.setattr("selfcheck.models.deberta.fits", lambda _: False)
     assert np.allclose(shares(Entailment(SMALL)), expected, atol=0.1)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_adapters_reach_the_graph_and_torch_alike(monkeypatch, tmp_path):
+    def states(model):
+        return np.vstack([seen.states for seen in model.activations(PAIRS[:2])])
+
+    graph = states(entailment(BASE))
+    monkeypatch.setenv("SELFCHECK_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("selfcheck.models.deberta.fits", lambda _: False)
+    tuned = states(Entailment(BASE))
+    monkeypatch.setattr("selfcheck.models.entailment.adapters", lambda _: adapters("none"))
+    untuned = states(Entailment(BASE))
+    assert 2 * np.linalg.norm(graph - tuned) < np.linalg.norm(graph - untuned)
 
 
 def test_a_premise_past_the_models_length_is_not_cut():

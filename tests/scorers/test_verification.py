@@ -82,6 +82,29 @@ async def test_a_sum_is_worked_out_from_known_operands(total, expression, passes
     assert (result.decision == "pass") == passes
 
 
+@pytest.mark.parametrize(
+    ("due", "expression", "passes"),
+    [
+        ("19 March 2024", "2024-03-05 + 14", True),
+        ("19 April 2024", "2024-04-05 + 14", False),
+        ("19 March 2025", "2025-03-05 + 14", False),
+        ("26 March 2024", "2024-03-05 + 21", False),
+        ("2 April 2024", "2024-03-05 + 14; 2024-03-19 + 14", True),
+        ("23 June", "2024-06-09 + 14", True),
+        ("15:15", "14:30 + 45", True),
+        ("17:15", "16:30 + 45", False),
+        ("15:25", "14:30 + 55", False),
+    ],
+)
+async def test_dates_and_times_in_a_sum_must_be_known_too(due, expression, passes):
+    context = "Loans began on 5 March 2024 and on 9 June at 14:30, for 14 days or 45 minutes."
+    judge = judge_saying(verdict="supported", quote=context, expression=expression)
+    result = await Checker(judge=judge, scorers=["llm"]).check(
+        response=f"It is due back by {due}.", context=context
+    )
+    assert (result.decision == "pass") == passes
+
+
 async def test_one_contradiction_blocks_however_long_the_answer():
     facts = [f"Room {n} has {n + 2} beds." for n in range(1, 11)]
 
