@@ -206,8 +206,8 @@ async def _against_reference(task: Task) -> list[Finding]:
             "neutral": "it does not give the reference answer",
         }
         remarks = [Remark(s, text, [(excerpt.passages[0], s)]) for s, text in said.items()]
-        # "365 days, not 366" holds the reference's words, and does not give it.
-        facts = ["unconfirmed"] * (features["contradiction"] >= 0.8)
+        # "365 days, not 366" holds the reference's words, and denies it.
+        facts = ["unconfirmed"] * (gives.contradicts >= 0.5)
         found.append(Finding(1 - max(follows.entails, gives.entails), features, remarks, facts))
     return found
 
