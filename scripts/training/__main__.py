@@ -15,8 +15,8 @@ from selfcheck.scorers.base import Models
 from training import examples, readers, sentences, weights
 from training.readings import readings
 
-# As many as two cores learn from in an hour, between them. There are more.
-_ENGLISH_CLAIMS, _OTHER_CLAIMS = 9600, 3040
+# About one and a half passes over the data.
+_ENGLISH_CLAIMS, _OTHER_CLAIMS = 30400, 11200
 
 
 class Step(StrEnum):
