@@ -1,4 +1,4 @@
-"""Names, and the true-or-false fields of data, looked up without a model."""
+"""Names, their order, and the true-or-false fields of data, looked up without a model."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from selfcheck.scorers.base import Remark
 from selfcheck.text.citations import SOURCE_NUMBER
 from selfcheck.text.clauses import phrases
 from selfcheck.text.english import FINITE
-from selfcheck.text.words import NEGATION, names, terms
+from selfcheck.text.words import NEGATION, names, terms, tokens
 
 _DENIED_AFTER = re.compile(
     r"\b(?:is|are)(?: not|n['’]t| unavailable)\b|^\W*:\W*(?:no|not|none|false)\b", re.I
@@ -50,6 +50,30 @@ def _is_abbreviated(name: str, corpus: Corpus) -> bool:
     if len(initials) > 1:
         return any(acronym.startswith(initials) for acronym in corpus.acronyms)
     return any(name[0] + letter.upper() in corpus.acronyms for letter in name[1] + name[-1])
+
+
+def swapped(probe: Probe) -> Remark | None:
+    """Two parties on either side of the same words, in the other order than the source's."""
+    mine, passage = tokens(probe.statement), probe.excerpts[0].passages[0]
+    theirs = tokens(passage.reading)
+    places = {word: n for n, word in enumerate(theirs)}
+    # Runs of the statement that the source has too, each with its place there.
+    runs: list[list[int]] = []
+    for n, word in enumerate(mine):
+        if runs and runs[-1][1] == n and theirs[runs[-1][3] : runs[-1][3] + 1] == [word]:
+            runs[-1][1], runs[-1][3] = n + 1, runs[-1][3] + 1
+        elif word in places and theirs.count(word) == 1:
+            runs.append([n, n + 1, places[word], places[word] + 1])
+    for left, pivot, right in zip(runs, runs[1:], runs[2:], strict=False):
+        between = mine[pivot[0] : pivot[1]]
+        is_mutual = {"and", "or", "with", "is", "are", "was", "和", "与", "是"} & set(between)
+        is_tight = (
+            pivot[0] - left[1] + right[0] - pivot[1] + pivot[2] - right[3] + left[2] - pivot[3] <= 1
+        )
+        if right[2] < pivot[2] < left[2] and is_tight and not is_mutual:
+            why = "the source has the two roles the other way round"
+            return Remark("contradicts", why, [(passage, "contradicts")], "relation")
+    return None
 
 
 def switches(probe: Probe) -> Iterator[Remark]:

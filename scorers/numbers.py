@@ -9,7 +9,7 @@ from selfcheck.evidence.passages import Passage
 from selfcheck.evidence.probe import Probe
 from selfcheck.scorers.actions import against_calls
 from selfcheck.scorers.base import Finding, Remark, Task
-from selfcheck.scorers.literals import absent_names, switches
+from selfcheck.scorers.literals import absent_names, swapped, switches
 from selfcheck.scorers.repeats import against_samples
 from selfcheck.scorers.rivals import SAME_MATTER, Stated, stated
 from selfcheck.text.words import NEGATION, terms
@@ -131,6 +131,7 @@ def _against_documents(probe: Probe, question: str) -> Finding:
         ),
         *(against_calls(probe) if probe.corpus.steps else ()),
         *((by_stance[remark.stance], 1, remark) for remark in switches(probe)),
+        *(("swapped", 1, remark) for remark in filter(None, [swapped(probe)])),
         *(("absent_name", share, remark) for share, remark in absent_names(probe, question)),
     ]
     features: dict[str, float] = {}

@@ -15,8 +15,8 @@ from selfcheck.scorers.base import Models
 from training import examples, readers, sentences, weights
 from training.readings import readings
 
-# About one and a half passes over the data.
-_ENGLISH_CLAIMS, _OTHER_CLAIMS = 30400, 11200
+# There are more, but three times as many did no better on answers like traffic.
+_ENGLISH_CLAIMS, _OTHER_CLAIMS = 9600, 3040
 
 
 class Step(StrEnum):

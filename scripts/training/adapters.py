@@ -1,4 +1,4 @@
-"""Fine-tuning an NLI model: low-rank adapters, learned together with its head."""
+"""Fine-tuning an NLI model: low-rank adapters, learned in one pass together with its head."""
 
 import random
 from collections.abc import Sequence
@@ -97,7 +97,7 @@ def _run(model: Any, batch: Sequence[Encoded]) -> tuple[list[heads.Item], torch.
 
 
 def _has_bfloat16() -> bool:
-    """Where the hardware has it, it is three times as fast. Elsewhere it is far slower."""
+    """Where the hardware has it, it is over twice as fast. Elsewhere it is far slower."""
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
@@ -126,8 +126,8 @@ def _encoded(name: str, readings: Sequence[Reading]) -> list[Encoded]:
     return found
 
 
-def _batches(encoded: Sequence[Encoded], seed: int) -> list[list[Encoded]]:
-    chance, found = random.Random(seed), []
+def _batches(encoded: Sequence[Encoded]) -> list[list[Encoded]]:
+    chance, found = random.Random(0), []
     mixed = chance.sample(encoded, len(encoded))
     for at in range(0, len(mixed), _BATCH * _SORTED):
         some = sorted(mixed[at : at + _BATCH * _SORTED], key=lambda each: len(each.ids))
@@ -139,7 +139,7 @@ def _batches(encoded: Sequence[Encoded], seed: int) -> list[list[Encoded]]:
 def fit(
     name: str, readings: Sequence[Reading], most: int, folder: Path | None
 ) -> tuple[dict[str, Array], Head]:
-    """Learn from `most` readings, going through them again if need be. On a GPU if there is one.
+    """Learn from `most` of the readings, on a GPU if there is one.
 
     A run that was stopped resumes from its state in `folder`.
     """
@@ -148,9 +148,7 @@ def fit(
     model.float().eval().requires_grad_(False).to("cuda" if torch.cuda.is_available() else "cpu")
     encoded = _encoded(name, readings)
     tuned = Tuned(model, encoded[:: 1 + len(encoded) // 100])
-    passes = range(-(-most // len(encoded)))
-    batches = [batch for seed in passes for batch in _batches(encoded, seed)][: most // _BATCH]
-    print(f"{name}: learning {most} times from {len(encoded)} claims", flush=True)
+    batches = _batches(encoded)[: most // _BATCH]
     groups = [{"params": part.parameters()} for part in (tuned.adapters, tuned.network)]
     optimiser = torch.optim.AdamW(groups, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -178,7 +176,7 @@ def fit(
         labels += [each.reading.is_false for each in batch]
         doubts += seen.tolist()
         if step % -(-len(batches) // _REPORTS) == 0 or step == len(batches):
-            # Each was scored just before it was learned from, so the first pass is held out.
+            # Each was scored just before it was learned from.
             print(f"{name}: {step * _BATCH} claims, AUROC {auroc(labels, doubts):.1f}", flush=True)
             labels, doubts = [], []
         if state and (step % _SAVE_EVERY == 0 or step == len(batches)):

@@ -15,8 +15,8 @@ from selfcheck.text import sentences
 DATA = Path(__file__).with_name("data")
 HELD_OUT = 0
 """This fold is left for measuring the NLI models, and for fitting the verdict model."""
-# The rest of BUMP is for the verdict model. CG2C's claims are long, and so dear to learn from.
-_BUMP, _CG2C = 350, 1200
+# Their claims are long, and so dear to learn from.
+_BUMP, _CG2C, _QUINTD = 350, 200, 200
 
 
 def pairs(*names: str) -> list[Example]:
@@ -91,7 +91,7 @@ def _cg2c(path: Path) -> list[Example]:
 def _quintd(path: Path) -> list[Example]:
     """Texts about records, which the file spells as Python does."""
     found, sources = [], dict[str, int]()
-    for row in data.lines(path):
+    for row in random.Random(0).sample(data.lines(path), _QUINTD):
         source = row["source"]
         case = Case(
             response=row["response"],
@@ -106,7 +106,11 @@ def _quintd(path: Path) -> list[Example]:
 
 def _thinned(examples: list[Example]) -> list[Example]:
     """Most claims of real answers are true, so only a share of those is read."""
-    return [replace(e, notes={"true_share": 0.4 if e.label else 0.25}) for e in examples]
+    chance = random.Random(0)
+    kept = [e for e in examples if chance.random() < (0.5 if e.label else 0.16)]
+    return [
+        replace(example, notes={"true_share": 0.25 if example.label else 0.4}) for example in kept
+    ]
 
 
 def traffic(pattern: str) -> list[Example]:
@@ -136,13 +140,13 @@ def english(folder: Path) -> dict[str, list[Example]]:
 
 
 def multilingual() -> dict[str, list[Example]]:
-    """It also reads English beside another language, and what it learns there carries over."""
+    """It also reads English beside another language, so it learns from a little of that."""
     chinese = pairs("zh")
     return {
         "traffic": _situations("[dt]*.zh*"),
         "pairs": [example for example in chinese if example.fold < 3],
         "mismatched": mismatched([example for example in chinese if example.fold >= 3]),
-        "english": _situations("[dt]*.en*"),
+        "english": [example for example in _situations("[dt]*.en.2") if example.fold == 1],
     }
 
 

@@ -13,7 +13,7 @@ _DOCUMENTS = _signs(
     "doubt agreed_contradiction"
     " rare_words unseen_words uncovered scattered unrelated unmatched other_value absent_value"
     " absent_count any_misplaced_value any_absent_name field_wrong field_unknown uncalled"
-    " brief_doubt brief_rare_words brief_any_misplaced_value"
+    " brief_doubt brief_rare_words brief_any_misplaced_value brief_swapped"
     " brief_other_value brief_unasked ample_doubt ample_other_value ample_absent_value"
     " ample_unseen_words ample_agreed_contradiction",
     "brief_derived field_right not_done",
@@ -46,7 +46,7 @@ DOUBT = {
 }
 _DENIAL = _signs(
     "contradiction agreed_contradiction doubt against"
-    " other_value misplaced_value field_wrong",
+    " other_value misplaced_value field_wrong swapped",
     "uncovered unrelated field_unknown not_done",
     "brevity",
 )

@@ -25,7 +25,7 @@ _PAIRED = ("pairs", "bump", "traffic", "long traffic")
 # Far more twins are false than real claims. This much weight for one lets a band serve both.
 _TWIN = {
     "samples": {"pairs": 0.3, "traffic": 0.3, "long traffic": 0.3},
-    "documents": {"pairs": 0.15, "bump": 0.3, "traffic": 0.04},
+    "documents": {"pairs": 0.3, "bump": 0.3, "traffic": 0.1},
     "silence": {"pairs": 0.22, "traffic": 0.22},
     "multilingual": {"pairs": 0.5, "traffic": 0.15},
 }
@@ -186,7 +186,7 @@ def _against_documents(
 
 def fit_documents(sets: Sets) -> dict[str, Weights]:
     silence = _doubt(sets, "silence")
-    aims = {"ragtruth": (0.75, 0.22), "traffic": (0.7, 0.27), "toolresults": (0.5, 0.35)}
+    aims = {"ragtruth": (0.75, 0.22), "traffic": (0.62, 0.2), "toolresults": (0.5, 0.35)}
     found = _against_documents(sets, "documents", aims, {"silence": silence})
     return {"documents": found, "silence": replace(silence, band=found.band)}
 
