@@ -99,7 +99,7 @@ def _run(model: Any, batch: Sequence[Encoded]) -> tuple[list[heads.Item], torch.
 def _has_bfloat16() -> bool:
     """Where the hardware has it, it is over twice as fast. Elsewhere it is far slower."""
     if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return any(has for name, has in torch.cpu.get_capabilities().items() if "bf16" in name)
 
 
