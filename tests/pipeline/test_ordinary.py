@@ -307,4 +307,4 @@ async def test_cases_that_hang_on_the_models_reading(checker):
         if ((await checker.check(prompt, response=response, context=context)).decision == "pass")
         != passes
     ]
-    assert len(missed) <= 2, missed
+    assert len(missed) <= 1, missed
