@@ -107,6 +107,8 @@ def derive(
         is_plain = "" in (found.dimension, claimed.dimension) and found.dimension != "percent"
         is_plain &= found.operation != "ratio" or not claimed.dimension
         is_plain &= found.operation != "product" or claimed.dimension != "percent"
+        if claimed.dimension and not found.dimension and found.operation in ("sum", "difference"):
+            is_plain &= all(_may_be_in(operand, claimed) for operand in found.operands)
         if found.operation == "ratio" and found.value == 1:  # any value over itself
             continue
         if (
@@ -131,6 +133,14 @@ def derive(
         if target / 2 < value < target * 2:
             seen.add(value)
     return None
+
+
+def _may_be_in(operand: Operand, claimed: Quantity) -> bool:
+    """A bare number may be in the claim's unit. Weeks and "six books" are not in months."""
+    q = operand.quantity
+    if q.dimension:
+        return (q.dimension, q.size) == (claimed.dimension, claimed.size)
+    return not q.label or bool(operand.passage and operand.passage.fields)
 
 
 def _results(given: Sequence[Operand], series: Sequence[Sequence[Operand]]) -> Iterator[Derivation]:

@@ -355,3 +355,19 @@ async def test_a_denial_in_other_words_is_called_a_contradiction(checker):
     results = [await checker.check(response=said, context=source) for source, said in pairs]
     assert all(result.decision != "pass" for result in results)
     assert sum(result.claims[0].verdict == "contradicted" for result in results) >= 4
+
+
+@pytest.mark.parametrize(
+    ("context", "response"),
+    [
+        (
+            "Members may borrow up to six books for three weeks.",
+            "Members may borrow up to six books for three months.",
+        ),
+        ("The course has 8 lessons and 2 exams.", "The course lasts 10 weeks."),
+    ],
+)
+async def test_a_sum_does_not_take_a_unit_that_its_parts_lack(checker, context, response):
+    result = await checker.check(response=response, context=context)
+    assert result.decision != "pass"
+    assert "follows from" not in result.claims[0].explanation
