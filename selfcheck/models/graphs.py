@@ -145,8 +145,10 @@ def session(nodes: bytes, file: BinaryIO, path: Path) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    # Either would hold on to the memory of the longest pass.
-    options.enable_mem_pattern = options.enable_cpu_mem_arena = False
+    # Passes reuse the runtime's arena. With malloc, their tensors leave holes in the heap, and the
+    # peak varies by hundreds of megabytes. The arena grows by doubling, so weights stay out of it.
+    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
+    options.enable_mem_pattern = False  # a plan for each length of text
     options.log_severity_level = 3
     if isinstance(file, io.BytesIO):
         data = file.getvalue()
