@@ -22,6 +22,8 @@ _MOST_FITTED = 20
 # Below these log-odds the first model settles a claim.
 _PLAIN = -2.0
 _CLEAR = 2.0
+# Above these a claim is read again with more of the documents, which may bear it out after all.
+_DOUBTED = 0.3
 # Log-odds beyond this say nothing more.
 _SURE = 6
 # Tokens within these log-odds of the worst, or of an even chance, are at fault too.
@@ -213,34 +215,35 @@ async def _against_reference(task: Task) -> list[Finding]:
 
 
 async def _against_documents(task: Task) -> list[Finding]:
-    probes, models = task.probes, task.models.nli
-    model = models[-(task.preset != "fast")]
-    readings = await _read(model, probes, [probe.excerpts[-1:] for probe in probes])
-    # The small model calls unrelated text a contradiction, so the larger must confirm one.
-    denied = [
-        [e for e, r in found.items() if r.contradicts > 0.9 and r.doubt > _CLEAR]
-        for found in readings
-    ]
-    seconds = await _read(models[-1], probes, denied) if model != models[-1] else readings
+    probes, models, is_fast = task.probes, task.models.nli, task.preset == "fast"
+
+    def again(probe: Probe, found: Readings) -> list[Excerpt]:
+        [(excerpt, relation)] = found.items()
+        if is_fast:  # the small model calls unrelated text a contradiction
+            return [excerpt] * (relation.contradicts > 0.9 and relation.doubt > _CLEAR)
+        return [probe.wider] if probe.wider and relation.doubt > _DOUBTED else []
+
+    firsts = await _read(models[0 if is_fast else -1], probes, [p.excerpts[-1:] for p in probes])
+    seconds = await _read(models[-1], probes, list(map(again, probes, firsts)))
     return [
-        _on_documents(probe, (second or first)[probe.excerpts[-1]], task.question)
-        for probe, first, second in zip(probes, readings, seconds, strict=True)
+        _on_documents(probe, *(second or first).popitem(), task.question)
+        for probe, first, second in zip(probes, firsts, seconds, strict=True)
     ]
 
 
-def _on_documents(probe: Probe, relation: Relation, question: str) -> Finding:
+def _on_documents(probe: Probe, excerpt: Excerpt, relation: Relation, question: str) -> Finding:
     words = _at_fault([relation])
     features = {
         "doubt": _bounded(relation.doubt),
         "contradiction": relation.contradicts,
         # NLI sees contradictions in loosely related text, but seldom in the statement's own words.
-        "agreed_contradiction": relation.contradicts * probe.excerpts[-1].coverage ** 2,
+        "agreed_contradiction": relation.contradicts * excerpt.coverage**2,
         "against": _odds(relation.contradicts, 1 - relation.contradicts),
         # Only a question brings a case that the source may be applied to.
         "unasked": float(not question),
         "confirmed": 1,
     }
-    needed = _needed(probe)
+    needed = _needed(probe.statement, excerpt)
     agrees, differs = (
         ("is silent on this", "does speak of this")
         if probe.claim.kind == "absence"
@@ -264,10 +267,10 @@ def _on_documents(probe: Probe, relation: Relation, question: str) -> Finding:
     return Finding(_chance(features["doubt"]), features, remarks)
 
 
-def _needed(probe: Probe) -> list[Passage]:
-    """The nearest passage, and those that add a word of the statement."""
-    lacking, needed = set(terms(probe.statement)), list[Passage]()
-    for passage in probe.excerpts[-1].passages:
+def _needed(statement: str, excerpt: Excerpt) -> list[Passage]:
+    """The nearest passage, and those that were read with it and add a word of the statement."""
+    lacking, needed = set(terms(statement)), list[Passage]()
+    for passage in (*excerpt.passages, *excerpt.background):
         if not needed or lacking & passage.terms:
             needed.append(passage)
             lacking -= passage.terms

@@ -15,8 +15,7 @@ from selfcheck.scorers.base import Models
 from training import examples, readers, sentences, weights
 from training.readings import readings
 
-# There are more, but three times as many did no better on answers like traffic.
-_ENGLISH_CLAIMS, _OTHER_CLAIMS = 9600, 3040
+_ENGLISH_CLAIMS, _OTHER_CLAIMS = 20_800, 3040
 
 
 class Step(StrEnum):

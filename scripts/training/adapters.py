@@ -20,7 +20,7 @@ _RANK, _SCALE = 16, 2.0
 # The layers below this one stay as they are, which saves a fifth of the time.
 _LOWEST = 4
 _RATE, _HEAD_RATE = 7e-4, 1e-3
-_BATCH, _MOST_TOKENS = 16, 320
+_BATCH, _MOST_TOKENS = 16, 448
 # Texts of like length share a batch, from among this many batches.
 _SORTED = 12
 _REPORTS, _SAVE_EVERY = 8, 20

@@ -107,7 +107,7 @@ def _quintd(path: Path) -> list[Example]:
 def _thinned(examples: list[Example]) -> list[Example]:
     """Most claims of real answers are true, so only a share of those is read."""
     chance = random.Random(0)
-    kept = [e for e in examples if chance.random() < (0.5 if e.label else 0.16)]
+    kept = [e for e in examples if e.label or chance.random() < 0.25]
     return [
         replace(example, notes={"true_share": 0.25 if example.label else 0.4}) for example in kept
     ]
@@ -130,6 +130,7 @@ def english(folder: Path) -> dict[str, list[Example]]:
     return {
         "documents": _situations("documents.en*"),
         "tools": _situations("tools.en*"),
+        "reports": _situations("reports.*"),
         "pairs": [example for example in minimal if example.fold != 1],
         "mismatched": mismatched([example for example in minimal if example.fold == 1]),
         "ragtruth_qa": _thinned(data.ragtruth(folder / "ragtruth_qa")),

@@ -16,6 +16,9 @@ from selfcheck.pipeline import claims
 from selfcheck.text.alignment import aligned
 from training.features import SILENT_FAULTS
 
+# The share of claims that are given the evidence of a second reading, which takes twice as long.
+_WIDER = 0.3
+
 
 class Reading(NamedTuple):
     pair: tuple[str, str]
@@ -55,13 +58,16 @@ async def readings(examples: Sequence[Example], embedder: str) -> list[Reading]:
         if not kept or not corpus.passages:
             continue
         probes = [Probe(said, corpus) for said, _ in kept]
-        probes = await select(probes, question(case), case.response or "", embedding(embedder))
+        probes = await select(
+            probes, question(case), case.response or "", embedding(embedder), wider=True
+        )
         for (said, is_false), probe in zip(kept, probes, strict=True):
             if not probe.excerpts:
                 continue
             spans = [(a - said.start, b - said.start) for a, b in example.spans or ()]
             spans = aligned(spans, (case.response or "")[said.start : said.end], said.text)
-            pair = probe.excerpts[-1].text, said.text
+            wider = probe.wider if random.Random(said.text).random() < _WIDER else None
+            pair = (wider or probe.excerpts[-1]).text, said.text
             known = spans if spans or not is_false else None
             relations = _relations(example, is_false=is_false)
             found.setdefault(pair, Reading(pair, is_false, known, example.fold, relations))

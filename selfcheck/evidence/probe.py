@@ -18,6 +18,8 @@ class Excerpt:
     text: str
     coverage: float
     """The weight of the statement's words that it holds, from 0 to 1."""
+    background: tuple[Passage, ...] = ()
+    """Also in the text, for the NLI models alone. Values are not compared with these."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class Probe:
     """The nearest evidence, best first. Under consistency there is one for each sample."""
     pooled: Excerpt | None = None
     """Under consistency, the nearest passages of all the samples, read as one."""
+    wider: Excerpt | None = None
+    """Against documents, the last excerpt with more background, where there is more."""
     similarity: float = 0
     """The cosine between the statement and its nearest passage, where they were embedded."""
     derived: dict[Quantity, Derivation] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from selfcheck.core.tasks import in_thread
 from selfcheck.evidence.corpus import Corpus
 from selfcheck.evidence.derived import worked_out
-from selfcheck.evidence.passages import joined
+from selfcheck.evidence.passages import Passage, joined
 from selfcheck.evidence.probe import Excerpt, Probe
 from selfcheck.evidence.trace import outdated
 from selfcheck.models.embedding import Embedding, bertscore
@@ -32,17 +32,17 @@ _WIDE_SHORTLIST, _FEW_WORDS = 64, 0.3
 _OF_A_SAMPLE, _SAMPLES = 4, 6
 # In characters: what is read even if it adds no word, and the most that is read.
 _LEAST, _MOST = 300, 700
-# Brief evidence is read up to this length.
-_OF_BRIEF = 480
+# Background fills brief evidence up to this length, and any up to that for a second reading.
+_OF_BRIEF, _WIDER = 480, 1300
 _SUMS_UP = re.compile(
     r"\b(?:all|each|every|none|most|many|several|majority|mixed)\b|每|都|所有|多数", re.I
 )
 
 
 async def select(
-    probes: Sequence[Probe], question: str, response: str, model: Embedding | None
+    probes: Sequence[Probe], question: str, response: str, model: Embedding | None, *, wider: bool
 ) -> list[Probe]:
-    """Each probe with its evidence."""
+    """Each probe with its evidence, and if `wider` with that for a second reading."""
     found: list[Probe] = []
     for start in range(0, len(probes), _AT_ONCE):
         choosers: list[_Chooser] = await in_thread(
@@ -50,7 +50,8 @@ async def select(
         )
         if model and (dense := [chooser for chooser in choosers if chooser.shortlist]):
             await (_by_tokens if probes[0].corpus.is_sampled else _by_meaning)(dense, model)
-        found += await in_thread(list, (chooser.choose(question, response) for chooser in choosers))
+        chosen = (chooser.choose(question, response, wider=wider) for chooser in choosers)
+        found += await in_thread(list, chosen)
     return found
 
 
@@ -69,6 +70,15 @@ async def _by_tokens(choosers: Sequence["_Chooser"], model: Embedding) -> None:
         readings = [chooser.corpus.passages[n].reading for n in chooser.shortlist]
         mine, *theirs = await model.embed([chooser.probe.statement, *readings])
         chooser.add(np.array([bertscore(mine, [each]).mean() for each in theirs]), 2)
+
+
+def _with(excerpt: Excerpt, facts: Sequence[str]) -> Excerpt:
+    return replace(excerpt, text=" ".join([excerpt.text, *facts]))
+
+
+def _weight(passage: Passage) -> float:
+    """How much each character of its language counts towards the length of an excerpt."""
+    return min(detect(passage.reading).density, 2)
 
 
 def cited(probe: Probe) -> list[int]:
@@ -117,7 +127,7 @@ class _Chooser:
         self.nearness[self.shortlist] += weight * similarities.clip(0)
         self.probe = replace(self.probe, similarity=float(similarities.max()))
 
-    def choose(self, question: str, response: str) -> Probe:
+    def choose(self, question: str, response: str, *, wider: bool) -> Probe:
         if self.corpus.is_sampled:
             chosen = [self._from_sample(numbers) for numbers in self.corpus.by_document.values()]
             chosen.sort(key=lambda numbers: -self.nearness[numbers[0]])
@@ -127,14 +137,17 @@ class _Chooser:
         if not (found := found + self._from_prompt(found)):
             return self.probe
         found.insert(0, found.pop(int(self.nearness[found].argmax())))
-        whole = self._excerpt(found, [] if self.corpus.is_reference else self._background(found))
+        background = self._background(found, _OF_BRIEF * self.corpus.brevity)
+        whole = self._excerpt(found, background)
         before = plain(response[max(0, self.probe.claim.start - _LEAST) : self.probe.claim.start])
         derived, facts = worked_out(
             self.probe.statement, question, before, whole.passages, self.corpus
         )
-        whole = replace(whole, text=" ".join([whole.text, *facts]))
         nearest = [self._excerpt(found[:1])] * (len(found) > 1)
-        return replace(self.probe, excerpts=(*nearest, whole), derived=derived)
+        probe = replace(self.probe, excerpts=(*nearest, _with(whole, facts)), derived=derived)
+        if wider and (more := self._background(found, _WIDER)) != background:
+            return replace(probe, wider=_with(self._excerpt(found, more), facts))
+        return probe
 
     def _from_sample(self, numbers: list[int]) -> list[int]:
         first = numbers[int(self.nearness[numbers].argmax())]
@@ -152,8 +165,7 @@ class _Chooser:
         barred = np.full(len(passages), -np.inf)
         barred[allowed] = 0
         chosen = [int((self.nearness + barred).argmax())]
-        density = detect(passages[chosen[0]].reading).density
-        size = len(passages[chosen[0]].reading)
+        size, weight = len(passages[chosen[0]].reading), _weight(passages[chosen[0]])
         # A claim that sums up many passages is read against as many as the model takes.
         least, most = (_MOST, _MOST * 1.5) if _SUMS_UP.search(said) else (_LEAST, _MOST)
         while len(chosen) < len(allowed):
@@ -161,7 +173,7 @@ class _Chooser:
             gains = self.corpus.coverage(self._lacking(chosen))
             best = int((gains + self.nearness / 4 + barred).argmax())
             size += len(passages[best].reading)
-            if size * min(density, 2) > (most if gains[best] or len(chosen) == 1 else least):
+            if size * weight > (most if gains[best] or len(chosen) == 1 else least):
                 break
             chosen.append(best)
         return chosen
@@ -182,13 +194,13 @@ class _Chooser:
             return []
         return [n for n, passage in enumerate(self.corpus.passages) if passage.role]
 
-    def _background(self, chosen: list[int]) -> list[int]:
-        """A step of reasoning may need what shares no word with its result."""
+    def _background(self, chosen: list[int], length: float) -> list[int]:
+        """A paraphrase, or a step of reasoning, may rest on what shares no word with it."""
+        if self.corpus.is_reference:
+            return []
         passages = self.corpus.passages
         found = self._best([n for n in self._stated() if passages[n].role == "user"], 3)
-        density = min(detect(passages[chosen[0]].reading).density, 2)
-        room = _OF_BRIEF * self.corpus.brevity / density
-        room -= sum(len(passages[n].reading) for n in chosen)
+        room = length / _weight(passages[chosen[0]]) - sum(len(passages[n].reading) for n in chosen)
         rest = [n for n in self.allowed if n not in chosen] if room > 0 else []
         for number in self._best(rest, None):
             if (room := room - len(passages[number].reading)) < 0:
@@ -201,14 +213,14 @@ class _Chooser:
         return {term: weight for term, weight in self.weights.items() if term not in held}
 
     def _excerpt(self, chosen: list[int], background: Sequence[int] = ()) -> Excerpt:
-        """The `background` is for the NLI models alone. Values are not compared with it."""
         passages, leads = self.corpus.passages, self.corpus.leads
         led = [n for n in chosen if n in leads and self._needs_lead(n, is_nearest=n == chosen[0])]
         read = list(dict.fromkeys([*chosen, *(leads[n] for n in led)]))
         every = [passages[n] for n in sorted({*read, *background})]
         text = respell(joined(every), self.probe.statement)
         coverage = round(1 - sum(self._lacking(chosen).values()), 9) if self.weights else 0
-        return Excerpt(tuple(passages[n] for n in read), text, coverage)
+        behind = tuple(passages[n] for n in background if n not in read)
+        return Excerpt(tuple(passages[n] for n in read), text, coverage, behind)
 
     def _needs_lead(self, number: int, *, is_nearest: bool) -> bool:
         """A result needs its call, and a pronoun its antecedent where the claim may hang on it."""

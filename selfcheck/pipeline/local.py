@@ -105,7 +105,13 @@ async def _scored(
             [n for n, e in enumerate(english) if e == is_english],
         )
         embedder = None if setup.scorer_names <= set(MODEL_FREE) else embedding(models.embedding)
-        chosen = await select([probes[n] for n in asked], task.question, task.response, embedder)
+        chosen = await select(
+            [probes[n] for n in asked],
+            task.question,
+            task.response,
+            embedder,
+            wider=setup.preset != "fast",
+        )
         for n, probe in zip(asked, chosen, strict=True):
             probes[n] = probe
         for scorer in setup.scorers:
