@@ -11,7 +11,7 @@ def _signs(raising: str, lowering: str = "", either: str = "") -> dict[str, int]
 
 _DOCUMENTS = _signs(
     "doubt agreed_contradiction"
-    " rare_words unseen_words uncovered scattered unrelated unmatched other_value absent_value"
+    " rare_words unseen_words uncovered scattered unrelated other_value absent_value"
     " absent_count any_misplaced_value any_absent_name field_wrong field_unknown uncalled"
     " brief_doubt brief_rare_words brief_any_misplaced_value brief_swapped"
     " brief_other_value brief_unasked ample_doubt ample_other_value ample_absent_value"

@@ -59,7 +59,7 @@ async def readings(examples: Sequence[Example], embedder: str) -> list[Reading]:
             continue
         probes = [Probe(said, corpus) for said, _ in kept]
         probes = await select(
-            probes, question(case), case.response or "", embedding(embedder), wider=True
+            probes, question(case), case.response or "", embedding(embedder), fast=False
         )
         for (said, is_false), probe in zip(kept, probes, strict=True):
             if not probe.excerpts:

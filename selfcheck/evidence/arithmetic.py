@@ -107,8 +107,10 @@ def derive(
         is_plain = "" in (found.dimension, claimed.dimension) and found.dimension != "percent"
         is_plain &= found.operation != "ratio" or not claimed.dimension
         is_plain &= found.operation != "product" or claimed.dimension != "percent"
-        if claimed.dimension and not found.dimension and found.operation in ("sum", "difference"):
-            is_plain &= all(_may_be_in(operand, claimed) for operand in found.operands)
+        if claimed.dimension and not found.dimension:
+            # A product has the unit of its first factor, and the rest that of all their parts.
+            parts = found.operands[: 1 if found.operation == "product" else None]
+            is_plain &= all(_may_be_in(operand, claimed) for operand in parts)
         if found.operation == "ratio" and found.value == 1:  # any value over itself
             continue
         if (

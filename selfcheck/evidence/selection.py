@@ -40,18 +40,17 @@ _SUMS_UP = re.compile(
 
 
 async def select(
-    probes: Sequence[Probe], question: str, response: str, model: Embedding | None, *, wider: bool
+    probes: Sequence[Probe], question: str, response: str, model: Embedding | None, *, fast: bool
 ) -> list[Probe]:
-    """Each probe with its evidence, and if `wider` with that for a second reading."""
+    """Each probe with its evidence. If `fast`, words alone choose from documents where they can."""
     found: list[Probe] = []
     for start in range(0, len(probes), _AT_ONCE):
         choosers: list[_Chooser] = await in_thread(
-            list, map(_Chooser, probes[start : start + _AT_ONCE])
+            list, (_Chooser(probe, fast=fast) for probe in probes[start : start + _AT_ONCE])
         )
         if model and (dense := [chooser for chooser in choosers if chooser.shortlist]):
             await (_by_tokens if probes[0].corpus.is_sampled else _by_meaning)(dense, model)
-        chosen = (chooser.choose(question, response, wider=wider) for chooser in choosers)
-        found += await in_thread(list, chosen)
+        found += await in_thread(list, (chooser.choose(question, response) for chooser in choosers))
     return found
 
 
@@ -93,8 +92,8 @@ def cited(probe: Probe) -> list[int]:
 class _Chooser:
     """Starts at the nearest passage, and adds those that hold what is still uncovered."""
 
-    def __init__(self, probe: Probe) -> None:
-        self.probe, said = probe, probe.statement
+    def __init__(self, probe: Probe, *, fast: bool) -> None:
+        self.probe, self.is_fast, said = probe, fast, probe.statement
         self.corpus: Corpus = probe.corpus
         self.weights = self.corpus.weights(
             terms(said) if self.corpus.is_sampled else self.corpus.words(said)
@@ -107,6 +106,8 @@ class _Chooser:
             samples = [self._best(some, size) for some in self.corpus.by_document.values()]
             samples.sort(key=lambda some: -self.nearness[some[0]])
             self.shortlist = [n for some in samples[:_SAMPLES] for n in some]
+        elif fast and self.nearness.any() and not is_mixed:
+            self.shortlist = []
         else:
             size = _WIDE_SHORTLIST if self.nearness.max() < _FEW_WORDS else _SHORTLIST
             self.shortlist = self._best(self.allowed, None if is_mixed else size)
@@ -127,7 +128,7 @@ class _Chooser:
         self.nearness[self.shortlist] += weight * similarities.clip(0)
         self.probe = replace(self.probe, similarity=float(similarities.max()))
 
-    def choose(self, question: str, response: str, *, wider: bool) -> Probe:
+    def choose(self, question: str, response: str) -> Probe:
         if self.corpus.is_sampled:
             chosen = [self._from_sample(numbers) for numbers in self.corpus.by_document.values()]
             chosen.sort(key=lambda numbers: -self.nearness[numbers[0]])
@@ -145,7 +146,7 @@ class _Chooser:
         )
         nearest = [self._excerpt(found[:1])] * (len(found) > 1)
         probe = replace(self.probe, excerpts=(*nearest, _with(whole, facts)), derived=derived)
-        if wider and (more := self._background(found, _WIDER)) != background:
+        if not self.is_fast and (more := self._background(found, _WIDER)) != background:
             return replace(probe, wider=_with(self._excerpt(found, more), facts))
         return probe
 

@@ -110,7 +110,7 @@ async def _scored(
             task.question,
             task.response,
             embedder,
-            wider=setup.preset != "fast",
+            fast=setup.preset == "fast",
         )
         for n, probe in zip(asked, chosen, strict=True):
             probes[n] = probe

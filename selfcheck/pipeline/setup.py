@@ -83,6 +83,10 @@ class Setup:
         )
         if not (found.judged and at_least(case.risk, "medium") and self.judge_for(method)):
             found = self.without_judge()
+        is_documented = method in ("faithfulness", "factuality")
+        if self.preset == "fast" and is_documented and "nli" in found.scorer_names:
+            others = tuple(scorer for scorer in found.scorers if scorer.name != "bertscore")
+            found = replace(found, scorers=others)  # it would take nearly half of the time
         if (
             method == "faithfulness"
             and at_least(case.risk, "high")

@@ -365,6 +365,8 @@ async def test_a_denial_in_other_words_is_called_a_contradiction(checker):
             "Members may borrow up to six books for three months.",
         ),
         ("The course has 8 lessons and 2 exams.", "The course lasts 10 weeks."),
+        ("The course has 8 lessons and 2 exams.", "The course lasts 16 weeks."),
+        ("The course has 18 lessons and 12 exams.", "The course lasts 15 weeks."),
     ],
 )
 async def test_a_sum_does_not_take_a_unit_that_its_parts_lack(checker, context, response):
