@@ -27,7 +27,7 @@ _DOUBTED = 0.3
 # Log-odds beyond this say nothing more.
 _SURE = 6
 # Tokens within these log-odds of the worst, or of an even chance, are at fault too.
-_NEAR = 0.5
+_NEAR = 1.0
 
 
 class NliScorer:
