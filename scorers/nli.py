@@ -220,7 +220,8 @@ async def _against_documents(task: Task) -> list[Finding]:
     def again(probe: Probe, found: Readings) -> list[Excerpt]:
         [(excerpt, relation)] = found.items()
         if is_fast:  # the small model calls unrelated text a contradiction
-            return [excerpt] * (relation.contradicts > 0.9 and relation.doubt > _CLEAR)
+            is_plain = relation.doubt > _CLEAR or excerpt.coverage > 0.9
+            return [excerpt] * (relation.contradicts > 0.9 and is_plain)
         return [probe.wider] if probe.wider and relation.doubt > _DOUBTED else []
 
     firsts = await _read(models[0 if is_fast else -1], probes, [p.excerpts[-1:] for p in probes])

@@ -25,13 +25,13 @@ _PAIRED = ("pairs", "bump", "traffic", "long traffic")
 # Far more twins are false than real claims. This much weight for one lets a band serve both.
 _TWIN = {
     "samples": {"pairs": 0.3, "traffic": 0.3, "long traffic": 0.3},
-    "documents": {"pairs": 0.3, "bump": 0.3, "traffic": 0.1},
+    "documents": {"pairs": 0.1, "bump": 0.3, "traffic": 0.1},
     "silence": {"pairs": 0.22, "traffic": 0.22},
     "multilingual": {"pairs": 0.5, "traffic": 0.15},
 }
 _SURPRISAL = 0.5  # no labelled data has token probabilities
 # The share of sound answers that may be contradicted. The Chinese ones are too few to allow any.
-_BLOCKED = {"samples": 0.03, "documents": 0.02, "multilingual": 0}
+_BLOCKED = {"samples": 0.03, "documents": 0.025, "multilingual": 0}
 _MOST_AIMED = 500
 WORTH: dict[str, dict[str, float]] = {
     # One label for a whole response says little of which claim is false.
