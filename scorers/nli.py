@@ -113,7 +113,7 @@ def _dispute(readings: Readings) -> list[Excerpt]:
 
 def _on_samples(probe: Probe, readings: Readings, second: Readings, pooled: Readings) -> Finding:
     (agreeing, against), relations = _votes(readings), list(readings.values())
-    confirmed = [excerpt for excerpt, r in second.items() if r.contradicts >= 0.8]
+    confirmed = [excerpt for excerpt, r in second.items() if r.contradicts >= 0.5]
     against = [e for e in against if e in confirmed or (len(confirmed) == 2 and e not in second)]
     words = _at_fault([*pooled.values()] or [second[e] for e in confirmed] or relations)
     # A model with two labels cannot tell contradiction from silence.

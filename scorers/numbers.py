@@ -146,7 +146,7 @@ def _against_documents(probe: Probe, question: str) -> Finding:
     facts = {
         "unverified_value": {"other_value", "absent_value"},
         "wrong_call": {"failed_call", "other_argument", "replaced"},
-        "unconfirmed": {"misplaced_value"},  # however well it reads
+        "unconfirmed": {"misplaced_value", "swapped"},  # however well it reads
     }
     holding = [fact for fact, causes in facts.items() if causes & features.keys()]
     return Finding(min(1, score), features, remarks, holding)

@@ -52,7 +52,7 @@ _DENIAL = _signs(
 )
 CONTRADICTION = {
     "samples": _signs(
-        "pooled_contradiction pooled_against pooled_doubt disputed"
+        "pooled_doubt disputed against second_contradiction"
         " both_contradict near_contradiction lone_contradiction other_value outvoted_value",
         "rare_words",
     ),

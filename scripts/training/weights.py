@@ -25,7 +25,7 @@ _PAIRED = ("pairs", "bump", "traffic", "long traffic")
 # Far more twins are false than real claims. This much weight for one lets a band serve both.
 _TWIN = {
     "samples": {"pairs": 0.3, "traffic": 0.3, "long traffic": 0.3},
-    "documents": {"pairs": 0.1, "bump": 0.3, "traffic": 0.1},
+    "documents": {"pairs": 0.2, "bump": 0.3, "traffic": 0.1},
     "silence": {"pairs": 0.22, "traffic": 0.22},
     "multilingual": {"pairs": 0.5, "traffic": 0.15},
 }

@@ -8,9 +8,10 @@ from selfcheck.evidence import arithmetic
 from selfcheck.evidence.arithmetic import Derivation, Operand
 from selfcheck.evidence.corpus import Corpus
 from selfcheck.evidence.passages import Passage
+from selfcheck.text.english import Phrases
 from selfcheck.text.language import detect
 from selfcheck.text.words import terms
-from selfcheck.values.compare import matches, within
+from selfcheck.values.compare import matches, rivals, within
 from selfcheck.values.quantities import Quantity, find, is_ordinal
 
 _RANKS = re.compile(r"\b(?:\w{2,}est|most|least|top|than|led|leads?|only)\b|最|比", re.IGNORECASE)
@@ -33,6 +34,7 @@ def worked_out(
     table = next((corpus.tables[p.key, p.table] for p in near[:3] if p.table), [])
     rows = table if len(table) > 1 else []
     facts = arithmetic.extremes(rows, said, say) if rows and _RANKS.search(said) else []
+    facts += _kept_bounds(said, near[0], say)
     stated = [o for passage in near for o in arithmetic.operands(passage.reading, passage)]
     derived, lacking, asked = {}, [], find(question[-400:])
     for claimed in find(said)[:_MOST_DERIVED]:
@@ -71,6 +73,18 @@ def worked_out(
         derived[claimed] = found
         facts.append(found.sentence(said[claimed.start : claimed.end], say))
     return derived, list(dict.fromkeys(facts))
+
+
+def _kept_bounds(said: str, nearest: Passage, say: Phrases) -> Iterator[str]:
+    """Models are poor at comparing, so a bound that each like value keeps is put into words."""
+    stated, claims = arithmetic.operands(nearest.reading), find(said)[:_MOST_DERIVED]
+    for claimed in claims:
+        alike = [o for o in stated if rivals(o.quantity, claimed)]
+        if alike[1:] and all(within(o.quantity, claimed) for o in alike):
+            values = say.conjunction.join(o.written for o in alike[:_MOST_DERIVED])
+            ends = [q for q in claims if q == claimed or q.value == claimed.other_end]
+            bound = said[ends[0].start : ends[-1].end]
+            yield (say.between if ends[1:] else say.each).format(values, bound)
 
 
 def _chained(

@@ -18,6 +18,8 @@ class Phrases(NamedTuple):
     matching: str = "There are {} with {}."
     highest: str = "{} has the highest {}."
     lowest: str = "{} has the lowest {}."
+    each: str = "Each of {} is {}."
+    between: str = "Each of {} is between {}."
     sum: str = "Together, {} come to {}."
     difference: str = "The difference between {} is {}."
     mean: str = "The average of {} is {}."

@@ -51,6 +51,24 @@ async def test_a_second_reading_keeps_to_the_cited_document(checker, pairs):
     assert not any("promotion" in text for text, _ in pairs)
 
 
+async def test_a_pronoun_in_the_evidence_is_read_as_written(checker, pairs):
+    context = "Ines Roth trained with Karl Weiss. He founded the club."
+    await checker.check(response="Ines Roth founded the club.", context=context)
+    assert pairs[0][0] == context
+
+
+@pytest.mark.parametrize(("low", "high", "is_kept"), [(10, 20, True), (10, 16, False)])
+async def test_a_bound_is_put_into_words_only_if_every_value_keeps_it(
+    checker, pairs, low, high, is_kept
+):
+    result = await checker.check(
+        response=f"Each weighs between {low} and {high} kg.",
+        context="The boxes weigh 12, 15 and 18 kg.",
+    )
+    assert (f"is between {low} and {high} kg" in pairs[0][0]) == is_kept
+    assert (result.decision == "pass") == is_kept
+
+
 async def test_fast_chooses_from_documents_by_words_alone(monkeypatch):
     texts = asked(monkeypatch, embedding(ENGLISH.embedding), "embed")
     response = f"{REVIEWS[0]} Ben did not read the paper."

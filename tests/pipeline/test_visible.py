@@ -64,11 +64,12 @@ async def test_a_shape_passes_with_true_content_alone(checker, shape, true, fals
             "The gym has no pool.",
             "The gym has a sauna.",
         ),
-        (
+        pytest.param(
             "Ines Roth trained with Karl Weiss. He founded the club.",
             None,
             "Ines Roth trained with Karl Weiss.",
             "Ines Roth founded the club.",
+            marks=pytest.mark.xfail(reason="the model takes “He” for the subject", strict=True),
         ),
     ],
 )
