@@ -55,6 +55,8 @@ def _is_abbreviated(name: str, corpus: Corpus) -> bool:
 def swapped(probe: Probe) -> Remark | None:
     """Two parties on either side of the same words, in the other order than the source's."""
     mine, passage = tokens(probe.statement), probe.excerpts[0].passages[0]
+    if passage.fields:  # their order means nothing
+        return None
     theirs = tokens(passage.reading)
     places = {word: n for n, word in enumerate(theirs)}
     # Runs of the statement that the source has too, each with its place there.

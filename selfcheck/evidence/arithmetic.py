@@ -163,6 +163,8 @@ def _results(given: Sequence[Operand], series: Sequence[Sequence[Operand]]) -> I
         if not b.value:
             continue
         if b.dimension == "percent" != a.dimension:
+            if {a.hedge, b.hedge} <= {"over", "under"}:  # the limits of two rules
+                continue
             for share, sign in ((b.value, "×"), (100 + b.value, "+"), (100 - b.value, "−")):
                 yield Derivation(
                     a.value * share / 100, a.dimension, "product", f"{x} {sign} {y}", pair

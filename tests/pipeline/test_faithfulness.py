@@ -373,3 +373,10 @@ async def test_a_sum_does_not_take_a_unit_that_its_parts_lack(checker, context, 
     result = await checker.check(response=response, context=context)
     assert result.decision != "pass"
     assert "follows from" not in result.claims[0].explanation
+
+
+async def test_the_limits_of_two_rules_make_no_sum(checker):
+    context = "Receipts are required for any expense over $25. Tips should not exceed 20%."
+    result = await checker.check(response="A $20 taxi fare needs a receipt.", context=context)
+    assert result.decision != "pass"
+    assert "follows from" not in result.claims[0].explanation
