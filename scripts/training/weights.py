@@ -192,7 +192,7 @@ def fit_documents(sets: Sets) -> dict[str, Weights]:
 
 
 def fit_multilingual(sets: Sets) -> dict[str, Weights]:
-    aims = {"citecheck": (0.88, 0.12), "pairs": (0.75, 0.2), "traffic": (0.55, 0.25)}
+    aims = {"citecheck": (0.88, 0.12), "pairs": (0.75, 0.2), "traffic": (0.55, 0.2)}
     return {"multilingual": _against_documents(sets, "multilingual", aims, {})}
 
 
